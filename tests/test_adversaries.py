@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from helpers import spy, summary, trace
 from simband.scenarios import scaling, suite
 
 import simband as sb
 from simband import channels as ch
 from simband import learners, nature
+from tests.helpers import spy, summary, trace
 
 
 def test_the_punisher_follows_the_favourite():

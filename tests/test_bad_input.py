@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from helpers import quadratics, random_table, trace
 from scipy import stats
 
 import simband as sb
 from simband import channels as ch
 from simband import learners, nature
+from tests.helpers import quadratics, random_table, trace
 
 TABLE = random_table(10)
 DEXP3 = {"DEXP3": learners.DEXP3()}

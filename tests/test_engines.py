@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from helpers import PAPER_DELAYS, built_in_learners, quadratics, random_table, spy, summary, trace
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -10,6 +9,15 @@ from scipy import stats
 import simband as sb
 from simband import channels as ch
 from simband import learners, nature, plan
+from tests.helpers import (
+    PAPER_DELAYS,
+    built_in_learners,
+    quadratics,
+    random_table,
+    spy,
+    summary,
+    trace,
+)
 
 SLOTS = 250
 TIMES = np.random.default_rng(0).exponential(10, SLOTS).round(-1).cumsum()

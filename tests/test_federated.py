@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from helpers import agrees, started
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
@@ -18,6 +17,7 @@ from simband import federation, learners, nature
 from simband.channels.devices.devices import Job
 from simband.cli import simband
 from simband.federation import Bandwidth, Devices, Fleet, Selection, Shards, Training
+from tests.helpers import agrees, started
 
 INF = math.inf
 

@@ -4,7 +4,15 @@ import math
 
 import numpy as np
 import pytest
-from helpers import (
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, special, stats
+
+import simband as sb
+from simband import channels as ch
+from simband import learners, nature
+from simband.learners.tsallis import Leader
+from tests.helpers import (
     PAPER_DELAYS,
     agrees,
     arrivals,
@@ -14,14 +22,6 @@ from helpers import (
     summary,
     trace,
 )
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import optimize, special, stats
-
-import simband as sb
-from simband import channels as ch
-from simband import learners, nature
-from simband.learners.tsallis import Leader
 
 PERIODIC = ch.Periodic(PAPER_DELAYS)
 UNEVEN = ch.Periodic([0, 40, 2, np.inf, 1, 9])

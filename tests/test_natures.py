@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from helpers import agrees, quadratics, random_table, summary, trace
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -11,6 +10,7 @@ from scipy import optimize, stats
 import simband as sb
 from simband import learners, nature
 from simband.nature import hindsight
+from tests.helpers import agrees, quadratics, random_table, summary, trace
 
 RNG = np.random.default_rng(0)
 FEATURES = RNG.normal(size=(80, 3))

@@ -3,7 +3,6 @@
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import agrees, summary, trace
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +10,7 @@ import simband as sb
 from simband import channels, learners, nature
 from simband.channels.network.queues import steady_state
 from simband.networks import Bursts, Failure, Flow, Measured, Network, Traffic
+from tests.helpers import agrees, summary, trace
 
 ENDLESS = 10**6
 

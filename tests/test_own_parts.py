@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import quadratics, random_table, summary, trace
 
 import simband as sb
 from simband import channels as ch
 from simband import learners, nature
+from tests.helpers import quadratics, random_table, summary, trace
 
 STEP = 1.0
 

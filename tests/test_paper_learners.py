@@ -4,7 +4,14 @@ import math
 
 import numpy as np
 import pytest
-from helpers import (
+from hypothesis import given
+from hypothesis import strategies as st
+
+import simband as sb
+from simband import channels as ch
+from simband import learners, nature
+from simband.learners.weights import WeightTree
+from tests.helpers import (
     PAPER_DELAYS,
     agrees,
     arrivals,
@@ -15,13 +22,6 @@ from helpers import (
     summary,
     trace,
 )
-from hypothesis import given
-from hypothesis import strategies as st
-
-import simband as sb
-from simband import channels as ch
-from simband import learners, nature
-from simband.learners.weights import WeightTree
 
 PERIODIC = ch.Periodic(PAPER_DELAYS)
 

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from helpers import agrees, arrivals, spy, started, summary, trace
 from scipy import stats
 from simband.scenarios import recommender
 
 import simband as sb
 from simband import channels as ch
 from simband import learners, nature, ratings
+from tests.helpers import agrees, arrivals, spy, started, summary, trace
 
 RNG = np.random.default_rng(0)
 USERS = np.column_stack([np.ones(40), RNG.uniform(-1, 1, 40)])

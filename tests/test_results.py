@@ -9,12 +9,12 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import random_table
 from scipy import stats
 
 import simband as sb
 from simband import learners, nature
 from simband.results import report
+from tests.helpers import random_table
 
 AWKWARD = ["<b>&", "=1+1", "a_b%", "$x^$", "_hidden", "NA", "[é] {#~\\"]
 
@@ -122,7 +122,7 @@ def test_results_show_as_tables_in_notebooks(result):
 
 
 def test_results_of_format_1_open_whole():
-    loaded = sb.load(Path(__file__).parent / "format-1")
+    loaded = sb.load(Path(__file__).parent / "released/format-1/results")
     # An arm that always loses 1 more than the other, played at horizons of 4 and 6.
     assert loaded.summary().regret.xs("worst", level="learner").tolist() == [4, 6]
     result = loaded["experiment, horizon=4"]

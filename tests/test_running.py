@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import random_table
 from scipy import stats
 
 import simband as sb
 from simband import learners, nature
+from tests.helpers import random_table
 
 COINS = nature.Bernoulli([0.3, 0.5, 0.6])
 LATE = stats.geom(0.2, loc=-1)

@@ -8,7 +8,6 @@ import threading
 
 import numpy as np
 import pytest
-from helpers import built_in_learners, quadratics, random_table, summary, trace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_engines import assert_same, leaves
@@ -16,6 +15,7 @@ from test_engines import assert_same, leaves
 import simband as sb
 from simband import channels, learners, nature
 from simband.results import Exhibit
+from tests.helpers import built_in_learners, quadratics, random_table, summary, trace
 
 ON_ARMS = [each for each in built_in_learners() if each.chooses in ("arms", "either")]
 ON_POINTS = [each for each in built_in_learners() if each.chooses == "points"]

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import simpy
-from helpers import PAPER_DELAYS, agrees, flat_table, spy, summary, trace
 from scipy import stats
 
 import simband as sb
 from simband import channels as ch
 from simband import learners, nature
+from tests.helpers import PAPER_DELAYS, agrees, flat_table, spy, summary, trace
 
 INF = np.inf
 

@@ -1,0 +1,105 @@
+"""What the release showed still works, and what users stored with it still opens."""
+
+import json
+import pickle
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import simband as sb
+from simband.cli import simband
+from tests.released import programs, record
+
+RELEASE = Path(__file__).parent / "format-1"
+MANUAL = json.loads((RELEASE / "manual.json").read_text())
+NUMBERS = json.loads((RELEASE / "numbers.json").read_text())
+PICKLES = zipfile.Path(RELEASE / "learners.zip")
+
+
+@pytest.mark.parametrize("name", MANUAL["names"])
+def test_a_name_takes_the_same_arguments(name):
+    """In the same order and with the same defaults; new ones may follow."""
+    now = ", ".join(record.arguments(record.resolve(name)))
+    assert now.startswith(MANUAL["names"][name])
+
+
+def test_every_command_keeps_its_options():
+    now = record.commands()
+    for command, options in MANUAL["commands"].items():
+        assert set(options.split()) <= set(now[command].split()), command
+
+
+@pytest.mark.parametrize("page", MANUAL["snippets"])
+def test_the_manuals_programs_run(page, python, tmp_path):
+    (tmp_path / "page.py").write_text(MANUAL["snippets"][page] + "\nprint('done')")
+    assert python("page.py", MPLBACKEND="agg").endswith("done\n")
+
+
+def test_the_same_seeds_give_the_same_numbers():
+    for name, experiment in programs.experiments():
+        now = programs.numbers(experiment)
+        for learner, measures in NUMBERS[name].items():
+            for measure, values in measures.items():
+                expected = pytest.approx(values, rel=1e-6, abs=1e-6, nan_ok=True)
+                assert now[learner][measure] == expected, (name, learner, measure)
+
+
+@pytest.mark.parametrize("name", sorted({file.stem for file in PICKLES.iterdir()}))
+def test_a_pickled_learner_carries_on_as_it_would_have(name):
+    expected = json.loads((PICKLES / f"{name}.json").read_text())
+    learner, waiting = pickle.loads((PICKLES / f"{name}.pickle").read_bytes())
+    first = programs.serve(learner, range(151, 200), waiting, expected["masked"])
+    learner = pickle.loads(pickle.dumps(learner))  # it can be kept again, too
+    rest = programs.serve(learner, range(200, 301), waiting, expected["masked"])
+    assert np.allclose(first + rest, expected["actions"], rtol=0, atol=1e-9)
+
+
+def test_pickles_load_in_a_program_that_imports_nothing_first(python):
+    program = f"""
+import pickle, sys, zipfile
+sys.path.append({str(RELEASE.parents[2])!r})
+with zipfile.ZipFile({str(PICKLES.root.filename)!r}) as archive:
+    names = [name for name in reversed(archive.namelist()) if name.endswith(".pickle")]
+    print(len([pickle.loads(archive.read(name)) for name in names]))"""
+    assert int(python("-c", program)) == len(list(PICKLES.iterdir())) // 2
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """A sweep's folder, beside the script that made it."""
+    shutil.unpack_archive(RELEASE / "sweep.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "study"
+
+
+def command(*words):
+    done = CliRunner().invoke(simband, words, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
+def test_a_sweep_opens_is_redrawn_and_is_repeated(study):
+    saved = pd.read_csv(study / "runs.csv")
+    pd.testing.assert_frame_equal(sb.load(study).runs().reset_index(), saved, check_dtype=False)
+    command("report", "study")
+    assert "DEXP3.eta" in (study / "report.html").read_text(encoding="utf-8")
+    assert "The numbers match" in command("rerun", "study")
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_a_sweep_goes_on_in_its_folder(study, is_finished):
+    saved, words = pd.read_csv(study / "runs.csv"), sb.load(study).source["command"].split()[1:]
+    for file in [] if is_finished else study.glob("*.*"):
+        if file.name != "work.sqlite":
+            file.unlink()
+    if not is_finished:
+        shutil.rmtree(study / "figures")
+    command(*words, "--runs", "4", "--out", "study")
+    now = pd.read_csv(study / "runs.csv")
+    assert len(now) == len(saved) * 4 // 3
+    pd.testing.assert_frame_equal(now[now.run < 3].reset_index(drop=True), saved)
