@@ -45,13 +45,16 @@ def scenario(
     shards = federation.matched(shards, machines)
     untrained, best = shards.judge(np.zeros(shards.dim))[1], shards.judge(shards.fit())[1]
     target = max(best - 0.02, (untrained + best) / 2) if target is None else target
-    notes = [
-        *shards.notes,
-        *["The untrained model already meets the target."] * (untrained >= target),
-        f"Trained in one place, the model's accuracy is {best:.3f}; the target is {target:.3f}.",
-        *["The label is a number, so accuracy is R squared."] * (not shards.classes),
-        *["The devices are made up: small sensors of very uneven speed."] * (not own_fleet),
-    ]
+    notes = [*shards.notes]
+    if untrained >= target:
+        notes.append("The untrained model already meets the target.")
+    notes.append(
+        f"Trained in one place, the model's accuracy is {best:.3f}; the target is {target:.3f}."
+    )
+    if not shards.classes:
+        notes.append("The label is a number, so accuracy is R squared.")
+    if not own_fleet:
+        notes.append("The devices are made up: small sensors of very uneven speed.")
 
     # 1 / smoothness is safe without delay; with n jobs in flight, an nth of it is.
     busy = min(concurrency, machines.size)

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 import simband as sb
-from simband import channels, learners, nature, units
-from simband.delay_log import DelayLog, read_delays
+from simband import channels, learners, nature
+from simband.core import units
 from simband.files import read_table
+from simband.recommender.delay_log import DelayLog, read_delays
 
 #: Beyond this many decisions the traffic is thinned, unless a horizon is given.
 USUAL_HORIZON = 100_000
@@ -66,7 +67,7 @@ def scenario(
     lineup |= {"Zimmert-Seldin": learners.ZimmertSeldin()} if origins else {}
     twins = {name + TWIN: sb.Undelayed(name) for name in lineup}
     notes = [*log.notes, log.account()]
-    notes += [f"The arms are, in order: {', '.join(log.arms)}."] * bool(log.arms)
+    notes += [f"The arms are, in order: {', '.join(log.arms)}."] if log.arms else []
     notes += (
         [f"The window is {units.spoken(cutoff)}; blank rows are failures."] if conversions else []
     )
@@ -238,7 +239,8 @@ def analyse(
 def _amount(mean: float, low: float, high: float) -> str:
     if low <= 0 <= high:
         return f"nothing measurable ({low:,.0f} to {high:,.0f} successes)"
-    return f"{mean:,.0f} successes" + f" ({low:,.0f} to {high:,.0f})" * math.isfinite(low)
+    interval = f" ({low:,.0f} to {high:,.0f})" if math.isfinite(low) else ""
+    return f"{mean:,.0f} successes{interval}"
 
 
 if __name__ == "__main__":

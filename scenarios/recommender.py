@@ -8,20 +8,17 @@ from scipy import stats
 
 import simband as sb
 from simband import channels, learners, nature
-from simband.ratings import audience, read_ratings
+from simband.recommender.ratings import audience, read_ratings
+
+REPORTS, WINDOWS = ("5min", "1h", "1d", "7d"), ("1h", "1d", "7d", "30d")
 
 
 def scenario(
     ratings: Annotated[str | None, "jester, or a table: wide, or user,item,rating rows."] = None,
     items: Annotated[int, "How many to choose among."] = 10,
     rate: Annotated[str, "How often users come, on average over a day."] = "60/h",
-    reports: Annotated[list[str], "The intervals between reports to try."] = (
-        "5min",
-        "1h",
-        "1d",
-        "7d",
-    ),  # type: ignore[assignment]
-    windows: Annotated[list[str], "The attribution windows to try."] = ("1h", "1d", "7d", "30d"),  # type: ignore[assignment]
+    reports: Annotated[tuple[str, ...], "The intervals between reports to try."] = REPORTS,
+    windows: Annotated[tuple[str, ...], "The attribution windows to try."] = WINDOWS,
     download: Annotated[bool, "Fetch the Jester data if it is missing."] = False,
     horizon: Annotated[int, "The users in a run."] = 60_000,
 ) -> sb.Study:
@@ -36,7 +33,7 @@ def scenario(
     if ratings:
         notes.append("The top rating converts 10% of the time; a missing one is the item's mean.")
         credit = "Data: Jester, by Goldberg, Roeder, Gupta and Perkins (Eigentaste, 2001)."
-        notes += [credit] * (ratings.lower() == "jester")
+        notes += [credit] if ratings.lower() == "jester" else []
 
     def experiment(channel: channels.Channel, lineup: dict[str, Any], note: str) -> sb.Experiment:
         clock = sb.Poisson(rate, daily=0.6)
@@ -94,12 +91,15 @@ def analyse(results: sb.Results) -> None:
             for value in tried
             if value != best[what] and not sb.estimate(regrets[value] - regrets[best[what]]).low > 0
         ]
-        results.findings.append(
+        finding = (
             f"The best {what} is {best[what]}, with {best.learner}: {best.won:,.0f} conversions "
             f"won, and {best.lost:,.0f} lost against the best item for each user."
-            + f" {own.lost.idxmax()} loses {own.lost.max() - best.lost:,.0f} more." * (len(own) > 1)
-            + f" Too close to call: {', '.join(close)}." * bool(close)
         )
+        if len(own) > 1:
+            finding += f" {own.lost.idxmax()} loses {own.lost.max() - best.lost:,.0f} more."
+        if close:
+            finding += f" Too close to call: {', '.join(close)}."
+        results.findings.append(finding)
         axes = {"x": what, "y": "lost", "by": "learner"}
         title = f"Conversions lost, by {what}"
         results.exhibits.append(sb.Exhibit(swept, title, table, "lines", axes))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 import simband as sb
-from simband import learners, nature, networks, units
+from simband import learners, nature, networks
+from simband.core import units
 
 
 def scenario(
@@ -77,7 +78,7 @@ def scenario(
 
     rate = 0.2 * link.capacity_mbps if choose == "split" and model == "load" else 0.0
     flow = networks.Flow(network(cross, failures), quiet.source, quiet.target, paths, timeout, rate)
-    notes += [f"The flow that is split is {rate:g} Mbit/s."] * bool(rate)
+    notes += [f"The flow that is split is {rate:g} Mbit/s."] if rate else []
     notes.append(
         f"Regret is in ms. A packet leaves every {slot}. "
         f"A drop costs the timeout, {flow.timeout_ms:g} ms."

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import platformdirs
+import pooch
 
-from simband.parts import Floats
+from simband.core.part import Floats
 
 
 class Source(NamedTuple):
@@ -67,7 +67,7 @@ def yacht(download: bool = False) -> tuple[Floats, Floats]:
 def folders() -> list[Path]:
     """Where data is looked for: SIMBAND_DATA, then the user's cache. Downloads go to the first."""
     chosen = os.environ.get("SIMBAND_DATA")
-    cache = platformdirs.user_cache_path("simband")
+    cache = pooch.os_cache("simband")
     return [Path(chosen).expanduser(), cache] if chosen else [cache]
 
 
@@ -91,8 +91,6 @@ def locate(source: Source, download: bool = False) -> Path:
 
 
 def _download(source: Source, folder: Path) -> Path:
-    import pooch
-
     failures = []
     for address in source.addresses:
         try:  # pooch keeps a download aside until its hash is checked

@@ -8,7 +8,8 @@ from scipy import stats
 
 import simband as sb
 from simband import channels as ch
-from simband import learners, nature, plan
+from simband import learners, nature
+from simband.experiment import plan
 from tests.helpers import (
     PAPER_DELAYS,
     built_in_learners,

@@ -14,9 +14,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import simband as sb
 from simband import federation, learners, nature
-from simband.channels.devices.devices import Job
 from simband.cli import simband
 from simband.federation import Bandwidth, Devices, Fleet, Selection, Shards, Training
+from simband.federation.devices import Workload
 from tests.helpers import agrees, started
 
 INF = math.inf
@@ -48,7 +48,7 @@ def schedule(fleet, jobs, **settings):
 def test_three_devices_event_for_event():
     # A job is 1 Mbit down, 6 operations and 2 Mbit up. The server's link carries 1 Mbit/s.
     fleet = Fleet(ops_per_s=[1, 6, 2], down_mbps=[1, 0.25, 1], up_mbps=[2, 1, 1])
-    jobs = [Job(1e6, 6, 2e6, device) for device in (0, 1, 2, 1)]
+    jobs = [Workload(1e6, 6, 2e6, device) for device in (0, 1, 2, 1)]
     log, record = schedule(fleet, jobs, concurrency=3, server_mbps=1)
     assert record.series["timeline"][0, :4, 2:].tolist() == [
         [0, 1, 7, 11],  # its upload waits for those of both others
@@ -64,9 +64,9 @@ def test_no_finishing_time_is_known_early():
     def run(first):
         # Device 3 only paces the others, which start at 0, 1 and 2 s.
         work = [(0, first), (3, 1), (1, 1), (3, 3), (2, 3), (3, 9), (1, 9)]
-        jobs = [Job(0, ops, 0, device) for device, ops in work[:3]] + [Job(0, 3, 0, 2)]
+        jobs = [Workload(0, ops, 0, device) for device, ops in work[:3]] + [Workload(0, 3, 0, 2)]
         return schedule(
-            Fleet([1] * 4, 1, 1), [*jobs, Job(0, 9, 0, 1), Job(0, 9, 0, 2)], concurrency=2
+            Fleet([1] * 4, 1, 1), [*jobs, Workload(0, 9, 0, 1), Workload(0, 9, 0, 2)], concurrency=2
         )
 
     (log, record), (other_log, _) = run(10), run(100)
@@ -76,7 +76,7 @@ def test_no_finishing_time_is_known_early():
 
 
 def test_a_round_waits_for_its_slowest_and_the_deadline_cuts_it_short():
-    jobs = [Job(0, 8, 0, device, round_size=2) for device in (0, 1, 0, 1)]
+    jobs = [Workload(0, 8, 0, device, round_size=2) for device in (0, 1, 0, 1)]
     assert [time for time, _ in schedule(Fleet([8, 1], 1, 1), jobs)[0]] == [0, 0, 8, 8]
     log, record = schedule(Fleet([8, 1], 1, 1), jobs, deadline="3s")
     assert [time for time, _ in log] == [0, 0, 3, 3]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import simband as sb
 from simband import channels, learners, nature
-from simband.channels.network.queues import steady_state
 from simband.networks import Bursts, Failure, Flow, Measured, Network, Traffic
+from simband.networks.queues import steady_state
 from tests.helpers import agrees, summary, trace
 
 ENDLESS = 10**6

@@ -79,7 +79,7 @@ def test_it_runs_where_nothing_can_be_written(python, tmp_path):
     # A file where each cache folder should be stops root too, which permissions would not.
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(sb.__file__).parent, tmp_path / "simband", ignore=ignore)
-    (tmp_path / "simband/native/__pycache__").touch()
+    (tmp_path / "simband/engine/compiled/__pycache__").touch()
     program = """
 import simband as sb
 lineup = {"it": sb.learners.FixedAction(1)}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_engines import assert_same, leaves
+from tests.test_engines import assert_same, leaves
 
 import simband as sb
 from simband import channels, learners, nature

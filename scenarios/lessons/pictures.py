@@ -62,13 +62,8 @@ def one_slot(t: int = 3) -> Figure:
             [origin - 0.4, min(lands, t) + 0.4], [origin] * 2, ":" if lands > t else "-", **style
         )
         flights.plot(origin - 0.4, origin, "o", color=ARMS[arm])
-        flights.plot(
-            [lands + 0.4] * bool(lands <= t),
-            [origin] * bool(lands <= t),
-            ">",
-            color=ARMS[arm],
-            ms=9,
-        )
+        if lands <= t:
+            flights.plot(lands + 0.4, origin, ">", color=ARMS[arm], ms=9)
     flights.axvline(t + 0.5, color=GREY)
     ticks = range(1, STEP_SLOTS + 1)
     flights.set(

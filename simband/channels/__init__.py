@@ -1,25 +1,17 @@
 """Channels. Each carries feedback back to the learner, late."""
 
+from typing import TYPE_CHECKING
+
 from simband.channels.base import Channel, Environment, Message
-from simband.channels.combinations import Batched, ByLoss, Conversions, Lossy, PerArm, Series
+from simband.channels.combinations import Batched, ByLoss, Lossy, PerArm, Series
 from simband.channels.rules import Distribution, Fixed, Periodic, Replay, Resampled, Rule
 from simband.channels.withholder import Withholder
+from simband.core.exports import lazily
 
-__all__ = [
-    "Batched",
-    "ByLoss",
-    "Channel",
-    "Conversions",
-    "Distribution",
-    "Environment",
-    "Fixed",
-    "Lossy",
-    "Message",
-    "PerArm",
-    "Periodic",
-    "Replay",
-    "Resampled",
-    "Rule",
-    "Series",
-    "Withholder",
-]
+if TYPE_CHECKING:
+    from simband.recommender.conversions import Conversions
+
+__getattr__ = lazily(__name__, {"recommender.conversions": ["Conversions"]})
+__all__ = ["Channel", "Environment", "Message", "Rule", "Fixed", "Periodic", "Replay", "Resampled"]
+__all__ += ["Distribution", "Batched", "Series", "Lossy", "PerArm", "ByLoss", "Conversions"]
+__all__ += ["Withholder"]

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 import simpy
 
-from simband import units
-from simband.parts import Floats, Part
+from simband.core import units
+from simband.core.clocks import Clock, Waits
+from simband.core.part import Floats, Part
 
 Process = Generator[simpy.Event, Any, None]
+#: Sentences for the report, from a sample of the delays of the best loss with a row for each arm.
+Finding = Callable[[Floats], list[str]]
 
 
 @dataclass(slots=True)
@@ -37,10 +40,10 @@ class Message:
     values: Floats
     loss: float = math.nan
     lost: bool = False
-    outcome: Any = None
-    order: Any = None
-    point: Any = None
-    probes: Any = None
+    outcome: object = None
+    order: object = None
+    point: Floats = cast(Floats, None)
+    probes: Floats = cast(Floats, None)
 
 
 class Environment(simpy.Environment):
@@ -54,7 +57,7 @@ class Environment(simpy.Environment):
         self.slot = slot
         self.horizon = horizon
         #: For what several channels have in common in a run.
-        self.shared: dict[Any, Any] = {}
+        self.shared: dict[object, Any] = {}
 
     def wait(self, time: float | units.Duration) -> simpy.Timeout:
         """A timeout of a time such as ``"5ms"``, or of a number of slots."""
@@ -69,6 +72,52 @@ class Environment(simpy.Environment):
         return simpy.Timeout(self, round(min(delay, units.FAR)), value)
 
 
+class Place(NamedTuple):
+    """Where a channel stands: the stage after it, about how many messages pass, and a name."""
+
+    after: int
+    traffic: float
+    name: str
+
+    def within(self, part: str, after: int, among: int = 1) -> Place:
+        return Place(after, self.traffic / among, f"{self.name}_{part}")
+
+
+class Layout(Protocol):
+    """The stages that channels are built from. Each method adds some, and returns the first."""
+
+    clock: Clock
+    arms: int
+    horizon: int
+    findings: set[Finding]
+
+    def add(self, channel: Channel, place: Place) -> int: ...
+
+    def wait(self, waits: Waits, whole_slots: bool, place: Place) -> int: ...
+
+    def batch(self, period: int, place: Place) -> int: ...
+
+    def by_arm(self, exits: list[int]) -> int: ...
+
+    def by_loss(self, threshold: float, up_to: int, above: int) -> int: ...
+
+    def deadline(
+        self, inside: Channel, length: int, whole_slots: bool, tally: str, place: Place
+    ) -> int:
+        """The worst loss, and whatever is not through in time, arrives then as the worst loss.
+
+        The measure ``tally`` counts the better losses that were cut off.
+        """
+
+
+class Pacer(Protocol):
+    """A channel that decisions wait for."""
+
+    def is_ready(self) -> bool: ...
+
+    def next_change(self) -> simpy.Event: ...
+
+
 class Channel(Part):
     """Carries feedback back. Write `carry` for a queue or a device; for a rule, see `Rule`."""
 
@@ -76,7 +125,7 @@ class Channel(Part):
     is_physical = False
     #: Whether a run waits, after slot T, for the messages inside, so that `measures` has them all.
     is_followed_to_the_end = False
-    #: Whether decisions wait for it, through its ``is_ready()`` and ``next_change()``.
+    #: Whether it is a `Pacer`.
     paces_decisions = False
 
     def start(self, env: Environment, rng: np.random.Generator) -> None:
@@ -86,6 +135,6 @@ class Channel(Part):
         """A SimPy process for one message, which arrives when the process ends."""
         raise NotImplementedError
 
-    def measures(self) -> dict[str, Any]:
-        """After a run: numbers for the summary, or arrays for ``Record.series``."""
-        return {}
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        """In place of `carry`: build the channel from stages that both engines run."""
+        raise ValueError(f"{self} needs a method carry(env, message) that yields its waits")

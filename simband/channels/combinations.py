@@ -4,66 +4,100 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from simband import units, validation
-from simband.channels.base import Channel
-from simband.channels.rules import Distribution, Drop, Fixed
+from simband.channels.base import Channel, Layout, Place
+from simband.channels.rules import Distribution, Drop, Fixed, RandomVariable
+from simband.core import migrations, units, validation
+from simband.core.clocks import Clock
+
+ChannelLike = Channel | RandomVariable | float | units.Duration
 
 
-def as_channel(value: Any) -> Channel:
+def as_channel(value: ChannelLike) -> Channel:
     """A channel, or the one that a number, a time or a scipy distribution stands for."""
     if isinstance(value, Channel):
         return value
-    if hasattr(value, "support"):
+    if isinstance(value, Real | units.Duration):
+        return Fixed(value)
+    if isinstance(value, RandomVariable):
         return Distribution(value)
-    if isinstance(value, Real) or units.is_duration(value):
-        return Fixed(value)  # type: ignore[arg-type]
     raise ValueError(f"{value!r} is not a channel, such as channels.Fixed(3)")
 
 
-def _in_order(channels: Sequence[Any]) -> list[Channel]:
+def _in_order(channels: Sequence[ChannelLike]) -> list[Channel]:
     if isinstance(channels, Mapping | set | str) or not np.iterable(channels):
         raise ValueError(f"the channels must be a list, in order, not {channels!r}")
     return [as_channel(channel) for channel in channels]
+
+
+class Period(NamedTuple):
+    """A length of time, in slots or in nanoseconds."""
+
+    length: int
+    in_slots: bool
+
+    @classmethod
+    def of(cls, name: str, value: int | units.Duration, least: int) -> Period:
+        if units.is_duration(value):
+            return cls(units.nanoseconds(name, value, least), False)
+        return cls(validation.whole(name, value, least, validation.MAX_HORIZON), True)
+
+    def ticks(self, channel: Channel, clock: Clock) -> int:
+        clock.check(channel, self.in_slots)
+        return min(self.length * (clock.slot if self.in_slots else 1), units.FAR)
 
 
 class Batched(Channel):
     """Hold messages for a report sent ``every`` so many slots, or at a time such as ``"5min"``."""
 
     def __init__(self, every: int | units.Duration) -> None:
-        self.in_slots = not units.is_duration(every)
-        if self.in_slots:
-            self.every = validation.whole("every", every, most=validation.MAX_HORIZON)
-        else:
-            self.every = units.nanoseconds("every", every, least=1)
+        self.every = Period.of("every", every, least=1)
+
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        return layout.batch(self.every.ticks(self, layout.clock), place)
 
 
 class Series(Channel):
     """Stages one after another, such as computing and then transmitting."""
 
-    def __init__(self, *stages: Any) -> None:
+    def __init__(self, *stages: ChannelLike) -> None:
         if len(stages) == 1 and isinstance(stages[0], list | tuple):
             stages = tuple(stages[0])
         if not stages:
             raise ValueError("Series needs at least one stage")
         self.stages = [as_channel(stage) for stage in stages]
 
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        first = place.after
+        for number, stage in reversed(list(enumerate(self.stages, start=1))):
+            first = layout.add(stage, place.within(f"stage_{number}", after=first))
+        return first
+
 
 class Lossy(Series):
     """Lose a share ``rate`` of the messages, and send the rest over ``channel``."""
 
-    def __init__(self, rate: float, channel: Any = 0) -> None:
+    def __init__(self, rate: float, channel: ChannelLike = 0) -> None:
         super().__init__(Drop(rate), channel)
 
 
 class PerArm(Channel):
     """A channel for each arm. A pattern in one advances only when its arm is played."""
 
-    def __init__(self, channels: Sequence[Any]) -> None:
+    def __init__(self, channels: Sequence[ChannelLike]) -> None:
         self.channels = _in_order(channels)
+
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        count = len(self.channels)
+        if count != layout.arms:
+            raise ValueError(
+                f"PerArm has {count} channels, but nature has {layout.arms or 'no'} arms"
+            )
+        places = [place.within(f"arm_{arm}", place.after, among=count) for arm in range(count)]
+        return layout.by_arm(list(map(layout.add, self.channels, places)))
 
 
 class ByLoss(Channel):
@@ -73,7 +107,9 @@ class ByLoss(Channel):
     Thresholds are in nature's own units.
     """
 
-    def __init__(self, channels: Sequence[Any], thresholds: Sequence[float] = (0.5,)) -> None:
+    def __init__(
+        self, channels: Sequence[ChannelLike], thresholds: Sequence[float] = (0.5,)
+    ) -> None:
         self.channels = _in_order(channels)
         self.thresholds = validation.numbers("thresholds", np.atleast_1d(thresholds), ndim=1)
         if len(self.thresholds) != len(self.channels) - 1 or any(np.diff(self.thresholds) <= 0):
@@ -82,22 +118,12 @@ class ByLoss(Channel):
                 f"not {self.thresholds.tolist()}"
             )
 
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        places = [place.within(f"band_{at + 1}", place.after) for at in range(len(self.channels))]
+        *lower, first = map(layout.add, self.channels, places)
+        for band, threshold in zip(lower[::-1], self.thresholds[::-1], strict=True):
+            first = layout.by_loss(threshold, band, above=first)
+        return first
 
-class Conversions(Channel):
-    """Only a success sends news, and an attribution window cuts off the late ones.
 
-    Any loss below nature's worst is a success. If the window closes in silence, the learner is
-    told the worst loss. Regret still counts what really happened.
-
-    Args:
-        delay: A success's delay: a channel made of rules, or a list with one for each arm.
-        window: In slots, or a time such as ``"7d"``.
-    """
-
-    def __init__(self, delay: Any, window: int | units.Duration) -> None:
-        self.delay = PerArm(delay) if isinstance(delay, list | tuple) else as_channel(delay)
-        self.in_slots = not units.is_duration(window)
-        if self.in_slots:
-            self.window = validation.whole("window", window, 0, validation.MAX_HORIZON)
-        else:
-            self.window = units.nanoseconds("window", window)
+__getattr__ = migrations.renamed_in(__name__)

@@ -7,14 +7,21 @@ its delay is the number of later decisions made strictly before the message arri
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simband import units, validation
-from simband.channels.base import Channel
-from simband.parts import Floats, Integers, describe
+from simband.channels.base import Channel, Layout, Place
+from simband.core import units, validation
+from simband.core.part import Floats, Integers, describe
+
+
+@runtime_checkable
+class RandomVariable(Protocol):
+    """A scipy distribution with its parameters set."""
+
+    def support(self) -> tuple[float, float]: ...
 
 
 class Rule(Channel):
@@ -37,6 +44,23 @@ class Rule(Channel):
     @property
     def counts_slots(self) -> bool:
         return self.unit is None and self.whole
+
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        if type(self).start is not Channel.start:
+            raise ValueError(
+                f"{self} is a Rule, which has no start(); set up in its first delays()"
+            )
+        if type(self).delays is Rule.delays:
+            raise ValueError(f"{self} needs a method delays(count, rng)")
+        if self.takes_time:
+            layout.clock.check(self, in_slots=self.unit is None)
+        return layout.wait(self, self.counts_slots, place)
+
+    def known_ticks(self, horizon: int, slot: int) -> Integers | None:
+        return None
+
+    def drawn_ticks(self, count: int, rng: np.random.Generator, slot: int) -> Integers:
+        return self.ticks(self.delays(count, rng), slot)
 
     def ticks(self, delays: ArrayLike, slot: int) -> Integers:
         """Checked delays as nanoseconds."""
@@ -85,7 +109,20 @@ class Periodic(Rule):
             units.unit_length(unit)
         self.unit = unit
         self.pattern = self._checked(given)
-        self.takes_time = not np.isin(self.pattern, (0, math.inf)).all()
+        self.takes_time = not (self.is_plain and np.isin(self.pattern, (0, math.inf)).all())
+        self.given_out = 0
+
+    @property
+    def is_plain(self) -> bool:
+        """False if a subclass gives other delays than the pattern's."""
+        return type(self).delays is Periodic.delays
+
+    def delays(self, count: int, rng: np.random.Generator) -> ArrayLike:
+        self.given_out += count
+        return self.pattern[np.arange(self.given_out - count, self.given_out) % len(self.pattern)]
+
+    def known_ticks(self, horizon: int, slot: int) -> Integers | None:
+        return self.ticks(self.pattern[:horizon], slot) if self.is_plain else None
 
     def foresee(self, horizon: int) -> tuple[int, int, int]:
         """For whole slots: D, the largest delay and the most in flight, of what is not lost."""
@@ -127,6 +164,14 @@ class Replay(Periodic):
 
     def __init__(self, delays: ArrayLike, unit: str | None = None) -> None:
         super().__init__(delays, unit)
+
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        if len(self.pattern) < layout.horizon:
+            raise ValueError(
+                f"Replay has {len(self.pattern):,} delays, but the horizon is {layout.horizon:,}; "
+                "Periodic would repeat them"
+            )
+        return super().lay_out(layout, place)
 
 
 class Resampled(Rule):

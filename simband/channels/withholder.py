@@ -6,8 +6,8 @@ from collections import Counter
 
 import numpy as np
 
-from simband import validation
 from simband.channels.base import Channel, Environment, Message, Process
+from simband.core import validation
 
 
 class Withholder(Channel):

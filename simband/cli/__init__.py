@@ -14,7 +14,7 @@ import click
 from simband import __version__
 from simband.cli import scenarios
 from simband.cli.options import HELP, short_errors
-from simband.scenario import Scenario
+from simband.studies.scenario import Scenario
 
 
 @click.group(context_settings=HELP)
@@ -69,7 +69,7 @@ def rerun(folder: Path, workers: int) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def delays(file: Path, as_json: bool, **how: Any) -> None:
     """Say what a log of delays holds."""
-    from simband.delay_log import read_delays
+    from simband.recommender.delay_log import read_delays
 
     with short_errors():
         log = read_delays(file, **how)

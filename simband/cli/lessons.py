@@ -33,7 +33,8 @@ def serve(folder: Path, lesson: int | None, port: int | None, browser: bool) -> 
     command = [sys.executable, "-m", "marimo", "edit", "--host", "127.0.0.1", "--skip-update-check"]
     # A lesson should show its pictures when it opens, not wait to be run.
     command += ["--config", "runtime.auto_instantiate=true"]
-    command += ["--port", str(port)] * bool(port) + ["--headless"] * (not browser)
+    command += ["--port", str(port)] if port else []
+    command += [] if browser else ["--headless"]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # the server then ends with us
     return subprocess.call([*command, lessons[lesson - 1].name if lesson else "."], cwd=folder)
 
@@ -41,8 +42,7 @@ def serve(folder: Path, lesson: int | None, port: int | None, browser: bool) -> 
 def draw(folder: Path) -> list[Path]:
     """Every lesson's figures at their default settings, and two animations."""
     import numpy as np
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from PIL import Image
+    from matplotlib.animation import PillowWriter
 
     from simband.results.folder import check_free
 
@@ -66,11 +66,8 @@ def draw(folder: Path) -> list[Path]:
     for name, picture in stills.items():
         picture().savefig(folder / name, dpi=150)
     for name, (figures, duration) in films.items():
-        frames = []
-        for canvas in map(FigureCanvasAgg, figures):
-            canvas.draw()
-            frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
-        frames[0].save(
-            folder / name, save_all=True, append_images=frames[1:], duration=duration, loop=0
-        )
+        frames, writer = list(figures), PillowWriter(fps=1000 / duration)  # type: ignore[arg-type]
+        with writer.saving(frames[0], folder / name, dpi=None):
+            for writer.fig in frames:
+                writer.grab_frame()
     return [folder / name for name in sorted([*stills, *films])]

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from simband.scenario import Parameter, Scenario
+from simband.studies.scenario import Parameter, Scenario
 
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from simband.cli.options import HELP, common_options, own_options, read_grid, short_errors
-from simband.scenario import Scenario, built_in
+from simband.studies.scenario import Scenario, built_in
 
 HOW = ("runs", "seed", "engine")
 
@@ -85,7 +85,7 @@ def tune(scenario: Scenario) -> click.Command:
     """
 
     def work(own: dict[str, Any], values: dict[str, Any]) -> None:
-        from simband import validation
+        from simband.core import validation
         from simband.results import Results
         from simband.studies.tuning import tune
 

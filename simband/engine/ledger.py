@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simband.parts import Floats, Integers, compilable
-from simband.vectors import assign
+from simband.core.part import Floats, Integers, compilable
+from simband.core.vectors import assign
 
 CHECKPOINTS = 100
 
@@ -32,12 +33,27 @@ class Counts(NamedTuple):
     kept_delay: int
     max_delay: int
     max_outstanding: int
-    conversions_hidden: int
+
+
+class Totals(NamedTuple):
+    """A row for each run: the ledger's costs between checkpoints, its total loss and `Counts`."""
+
+    costs: Floats
+    total_loss: Floats
+    counts: Integers
+    #: A dict for each run, of what its parts measured.
+    measures: NDArray[np.object_]
+
+    @classmethod
+    def empty(cls, runs: int, horizon: int) -> Totals:
+        counts = np.zeros((runs, len(Counts._fields)), dtype=np.int64)
+        costs = np.zeros((runs, len(checkpoints(horizon))))
+        return cls(costs, np.zeros(runs), counts, np.full(runs, {}))
 
 
 @compilable
 class Ledger:
-    """Sums between checkpoints, and the fate of each message; all slots only for a trace."""
+    """Totals between checkpoints, and the fate of each message; all slots only for a trace."""
 
     def __init__(
         self, horizon: int, by_means: bool, tracing: bool, action_size: int, policy_size: int
@@ -50,7 +66,7 @@ class Ledger:
         self.delivered = self.lost = self.max_delay = self.max_outstanding = 0
         # Each message counts T - t until it is delivered, when it counts its delay instead.
         self.total_delay = horizon * (horizon - 1) // 2
-        self.lost_delay = self.hidden = 0
+        self.lost_delay = 0
 
         self.tracing = tracing
         slots = horizon if tracing else 0
@@ -80,22 +96,18 @@ class Ledger:
         if self.tracing:
             self.delay[origin - 1] = t - origin
 
-    def censored(self, was_success: bool) -> None:
-        self.hidden += was_success
-
     def dropped(self, origin: int) -> None:
         self.lost += 1
         self.lost_delay += self.horizon - origin
 
-    def close(self, oldest_pending: int, costs: Floats, counts: Integers) -> float:
+    def close(self, pending: int, oldest_pending: int, costs: Floats, counts: Integers) -> float:
         """Write the run's sums, and its `Counts`. Return its total loss."""
         assign(costs, self.costs)
         counts[0] = self.delivered
-        counts[1] = self.horizon - self.delivered - self.lost
+        counts[1] = pending
         counts[2] = self.lost
         counts[3] = self.total_delay
         counts[4] = self.total_delay - self.lost_delay
         counts[5] = max(self.max_delay, self.horizon - oldest_pending)
         counts[6] = self.max_outstanding
-        counts[7] = self.hidden
         return self.total_loss

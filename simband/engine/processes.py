@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import numpy as np
 import simpy
 from simpy.events import NORMAL, EventPriority
 
-from simband.channels.base import Channel, Environment, Message, Process
-from simband.engine.route import END
-from simband.engine.timetable import Timetable
-from simband.nature import Nature
-from simband.units import NEVER
+from simband.channels.base import Channel, Environment, Message, Pacer, Process
+from simband.core.part import Floats, Integers
+from simband.core.units import NEVER
+from simband.engine.layout import ChannelLayout
+from simband.engine.rules import Rules, SlotRules
+from simband.engine.stages import END, StageTable
+from simband.learners import Learner
 
 NO_VALUES = np.empty(0)
 PROGRESS_STEP = 1024
@@ -32,41 +34,46 @@ class SlotEnd(simpy.Event):
 
 
 class Simulation:
-    """One learner's run. ``game`` and ``route`` may be compiled twins; ``rules`` is never one."""
+    """One learner's run.
+
+    ``fast_rules`` and ``table`` may be compiled twins. ``learner`` and ``rules`` never are.
+    """
 
     def __init__(
         self,
         env: Environment,
-        rules: Any,
-        game: Any,
-        timetable: Timetable,
-        route: Any,
+        learner: Learner,
+        rules: Rules,
+        fast_rules: Rules,
+        layout: ChannelLayout,
+        table: StageTable,
         channels: dict[int, Channel],
         progress: Callable[[int], object],
     ) -> None:
-        self.env, self.rules, self.game = env, rules, game
-        self.timetable, self.route, self.channels = timetable, route, channels
-        self.horizon = rules.ledger.horizon
-        self.after = timetable.route.after.tolist()
+        self.env, self.rules, self.fast_rules = env, rules, fast_rules
+        self.layout, self.table, self.channels = layout, table, channels
+        self.horizon, self.after = layout.horizon, layout.table.after.tolist()
         self.played = env.event()
         self.in_flight: set[int] = set()
         self.arrived: list[tuple[int, int, Message]] = []
         self.unfinished = 0
-        #: The oldest origin still in flight when slot T ended; None until then.
-        self.oldest_pending: int | None = None
+        #: Whether slot T has ended. What is in flight then stays pending.
+        self.is_over = False
         #: Slot T is over, and every decision has its loss.
         self.finished = env.event()
-        env.process(self.nature())
+        env.process(self.nature(learner))
         env.process(self.learner(progress))
 
     def learner(self, progress: Callable[[int], object]) -> Process:
-        env, game, arrived, width = self.env, self.game, self.arrived, self.rules.width
-        vet, next_gap, refill = self.rules.vet, self.route.gap, self.timetable.refill
-        pacer: Any = next((each for each in self.channels.values() if each.paces_decisions), None)
+        env, rules, arrived = self.env, cast(SlotRules, self.fast_rules), self.arrived
+        vet, next_gap, refill = self.rules.vet, self.table.gap, self.layout.refill
+        width = self.rules.feedback.width
+        pacers = (cast(Pacer, each) for each in self.channels.values() if each.paces_decisions)
+        pacer = next(pacers, None)
         if pacer:
             yield from self.wait_until_ready(pacer)
         for t in range(1, self.horizon + 1):
-            arm = game.decide(t, vet(t, game.choose(t)))
+            arm = rules.decide(t, vet(t, rules.choose(t)))
             values = np.empty(width) if width else NO_VALUES
             self.played.succeed(Message(t, env._now, arm, values))
 
@@ -79,31 +86,35 @@ class Simulation:
             arrived.sort()  # in order of arrival, ties by origin
             for _, origin, message in arrived:
                 self.in_flight.remove(origin)
-                game.deliver(t, origin, message.arm, message.loss, message.values)
+                rules.deliver(t, origin, message.arm, message.loss, message.values)
             arrived.clear()
-            game.end_slot()
+            rules.end_slot()
             if t % PROGRESS_STEP == 0:
                 progress(PROGRESS_STEP)
         progress(self.horizon % PROGRESS_STEP)
-        self.oldest_pending = min(self.in_flight, default=self.horizon)
+        self.is_over = True
         self._finish_if_done()
 
-    def wait_until_ready(self, pacer: Any) -> Process:
+    def wait_until_ready(self, pacer: Pacer) -> Process:
         yield SlotEnd(self.env, 0)
         while not pacer.is_ready():
             yield pacer.next_change()
             yield SlotEnd(self.env, 0)
 
-    def nature(self) -> Process:
-        env, score, first = self.env, self.game.score, self.timetable.route.first
+    def nature(self, learner: Learner) -> Process:
+        env, score, first = self.env, self.fast_rules.score, self.layout.table.first
+        nature = self.rules.nature
+        scores_late, gives_orders = nature.scores_late, nature.channel is not None
         while True:
             message = yield self.played
             self.played = simpy.Event(env)
-            if self.rules.scores_late:
-                self.rules.prepare(message)
+            if scores_late:
                 self.unfinished += 1
             else:
                 message.loss = score(message.origin, message.arm, message.values)
+            if scores_late or gives_orders:
+                self.rules.describe(message)
+                nature.prepare(message, learner)
             self.in_flight.add(message.origin)
             self.send(message, first, message.sent)
 
@@ -113,12 +124,10 @@ class Simulation:
             self.env.process(self.channel(message, stage, 0, mark))
             return
         now = self.env._now
-        stage, due, mark, is_censored = self.route.follow(
+        stage, due, mark, message.loss = self.table.follow(
             stage, now, mark, message.arm, message.loss
         )
-        if is_censored:
-            message.loss = self.game.censor(message.loss)
-        self.timetable.refill()
+        self.layout.refill()
         if due == NEVER:
             self.drop(message)
         elif stage == END:  # a callback costs half as much as a process
@@ -136,7 +145,7 @@ class Simulation:
         self.unfinished -= channel.is_followed_to_the_end
         if message.outcome is not None:
             self.settle(message)
-        if self.oldest_pending is not None:
+        if self.is_over:
             self._finish_if_done()
         if message.lost:
             self.drop(message)
@@ -159,21 +168,15 @@ class Simulation:
 
     def drop(self, message: Message) -> None:
         self.settle(message)
-        if self.oldest_pending is None:
+        if not self.is_over:
             self.in_flight.remove(message.origin)
-            self.game.drop(message.origin)
+            self.fast_rules.drop(message.origin)
 
-    def close(self, costs: Any, counts: Any) -> float:
+    def close(self, costs: Floats, counts: Integers) -> float:
         """Write the ledger's sums, and return the total loss."""
-        return self.game.close(self.oldest_pending, costs, counts)
-
-    def measures(self) -> dict[str, Any]:
-        measures: dict[str, Any] = {}
-        for part in (self.rules.nature, *self.channels.values()):
-            if isinstance(part, Channel | Nature):  # a compiled twin measures nothing
-                measures |= part.measures()
-        return measures
+        oldest = min(self.in_flight, default=self.horizon)
+        return self.fast_rules.close(len(self.in_flight), oldest, costs, counts)
 
     def _finish_if_done(self) -> None:
-        if self.oldest_pending is not None and not self.unfinished and not self.finished.triggered:
+        if self.is_over and not self.unfinished and not self.finished.triggered:
             self.finished.succeed()

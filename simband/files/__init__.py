@@ -1,14 +1,14 @@
-"""Readers for the user's own files: tables and network topologies."""
+"""Read tables as users save them."""
 
 from typing import TYPE_CHECKING
 
-import lazy_loader
+from simband.core.exports import lazily
 
 if TYPE_CHECKING:
-    from simband.files.table import Table as Table
+    from simband.files.table import FileTable as FileTable
     from simband.files.table import read_table as read_table
-    from simband.files.topology import read_topology as read_topology
-else:
-    __getattr__, __dir__, __all__ = lazy_loader.attach(
-        __name__, submod_attrs={"table": ["Table", "read_table"], "topology": ["read_topology"]}
-    )
+    from simband.networks.graph_files import read_topology as read_topology
+
+__getattr__ = lazily(
+    __name__, {"files.table": ["FileTable", "read_table"], "networks": ["read_topology"]}
+)

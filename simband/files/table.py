@@ -23,12 +23,12 @@ from simband.files.times import parse_times
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "summe", "gesamt"}
 
 
-def read_table(path: str | PathLike[str], expect: Sequence[str] = ()) -> Table:
+def read_table(path: str | PathLike[str], expect: Sequence[str] = ()) -> FileTable:
     """Read a CSV, TSV, Excel or Parquet file whose header holds the columns in `expect`."""
     path = Path(path)
     try:
         check_file(path)
-        table = Table(path, read_cells(path, expect))
+        table = FileTable(path, read_cells(path, expect))
     except OSError as error:
         raise ValueError(f"{path} cannot be read: {error.strerror or error}") from None
     for name in expect:
@@ -39,7 +39,7 @@ def read_table(path: str | PathLike[str], expect: Sequence[str] = ()) -> Table:
     return table
 
 
-class Table:
+class FileTable:
     """Columns that stay as written until they are asked for as text, numbers or times.
 
     `blank_lines` counts the blank rows skipped inside the table, and `notes` says in plain
@@ -82,7 +82,7 @@ class Table:
         """Like `find`, but a missing column is an error."""
         if found := self.find(name):
             return found
-        listed = ", ".join(map(repr, self.columns[:20])) + (", ..." * (len(self.columns) > 20))
+        listed = ", ".join(map(repr, self.columns[:20])) + (", ..." if self.columns[20:] else "")
         cause = "its columns are" if self.has_header else "it has no header, so its columns are"
         raise ValueError(f"{self.path} has no column {name!r}; {cause} {listed}")
 

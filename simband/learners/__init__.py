@@ -23,42 +23,10 @@ from simband.learners.spherical import FKM, GOLD, TwoPoint
 from simband.learners.stochastic import UCB1, EpsilonGreedy, SuccessiveElimination, Thompson
 from simband.learners.tsallis import TsallisINF, ZimmertSeldin
 
-__all__ = [
-    "Auto",
-    "BCO",
-    "BOLD",
-    "CLW",
-    "CLWBCO",
-    "DAdaExp3",
-    "DBGD",
-    "DEW",
-    "DEXP3",
-    "DelayedUCB",
-    "EXP3",
-    "EdgeWeights",
-    "EpsilonGreedy",
-    "FKM",
-    "FedAsync",
-    "FedAvg",
-    "FedBuff",
-    "FixedAction",
-    "FixedShare",
-    "GOLD",
-    "Learner",
-    "LinearThompson",
-    "Memos",
-    "OGD",
-    "OTFLinUCB",
-    "Oort",
-    "QPMD",
-    "RoundRobin",
-    "SOLID",
-    "Skipper",
-    "SuccessiveElimination",
-    "Thompson",
-    "TsallisINF",
-    "TwoPoint",
-    "UCB1",
-    "Uniform",
-    "ZimmertSeldin",
-]
+__all__ = ["Learner", "Memos", "Auto", "DEXP3", "CLW", "EXP3", "BOLD", "DEW", "Skipper"]
+__all__ += ["DAdaExp3", "TsallisINF", "ZimmertSeldin", "FixedShare"]
+__all__ += ["UCB1", "Thompson", "SuccessiveElimination", "EpsilonGreedy", "QPMD"]
+__all__ += ["DelayedUCB", "OTFLinUCB", "LinearThompson"]
+__all__ += ["DBGD", "BCO", "CLWBCO", "TwoPoint", "FKM", "GOLD", "OGD", "SOLID"]
+__all__ += ["EdgeWeights", "FedAvg", "FedAsync", "FedBuff", "Oort"]
+__all__ += ["Uniform", "RoundRobin", "FixedAction"]

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
+from simband.core import migrations
+from simband.core.part import Mask, compilable
+from simband.core.problem import Problem
 from simband.learners.base import Learner
-from simband.parts import compilable
-from simband.problem import Problem
 
 # Chosen on the development half of the suite, and on a few tasks outside it.
 NOISE = 0.65  #: the sampling noise, as a share of the standard error
 PRIOR_SPREAD = 0.35  #: added to each arm's sum of squares, since a rare loss may yet come
-BORROWED = 10.0  #: and so many losses' worth of all arms' variance, lest an unlucky start rule
+BORROWED = 10.0  #: losses' worth of pooled variance added, so an unlucky start does not dominate
 ALARM = 11.0  #: the log-odds at which the level is taken to have moved
 CONVICTION = 100.0  #: the odds at which an arm is taken to have improved
 CURIOSITY = 4.0  #: an unchanging world gains doubt at CURIOSITY / (t + 300 K)^2 a slot
@@ -53,7 +53,7 @@ class Auto(Learner):
         self.plays, self.unanswered = np.zeros(problem.arms), np.zeros(problem.arms)
         self.error = np.full(problem.arms, math.sqrt(PRIOR_SPREAD))
         self.everyone = np.ones(problem.arms, dtype=np.bool_)
-        self.level = Level()
+        self.level = SharedLevel()
         self.best_mean = 0.5
         self.changes = self.heard = 0
         self.noise = 0.0  # the variance of a loss, over all arms
@@ -62,14 +62,14 @@ class Auto(Learner):
     def act(self) -> int:
         return self.act_among(self.everyone)
 
-    def act_among(self, available: Any) -> int:
+    def act_among(self, available: Mask) -> int:
         self.t += 1
         arm = self._choose(available)
         self.plays[arm] += 1
         self.unanswered[arm] += 1
         return arm
 
-    def _choose(self, available: Any) -> int:
+    def _choose(self, available: Mask) -> int:
         hazard = (
             CURIOSITY / (self.t + 300 * len(self.n)) ** 2 + RESTLESSNESS * self.changes / self.t
         )
@@ -121,7 +121,7 @@ class Auto(Learner):
 
 
 @compilable
-class Level:
+class SharedLevel:
     """What all arms' losses share: 0 until it first moves, then a mean since its last move."""
 
     def __init__(self) -> None:
@@ -149,3 +149,6 @@ class Level:
             self.count += 1
             self.value += (reading - self.value) / self.count
         return 0.0
+
+
+__getattr__ = migrations.renamed_in(__name__)

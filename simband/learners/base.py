@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 
-from simband import validation
-from simband.parts import Floats, Part
-from simband.problem import Problem
+from simband.core import validation
+from simband.core.part import Floats, Part
+from simband.core.problem import Problem
 
-Level = Literal["anonymous", "unknown delay", "known delay", "full"]
+Sees = Literal["anonymous", "unknown delay", "known delay", "full"]
 
 
 class Learner(Part):
@@ -32,10 +33,12 @@ class Learner(Part):
 
     #: "arms", "points", "paths", or "either" for all of them.
     chooses: str = "arms"
-    sees: Level = "unknown delay"
+    sees: Sees = "unknown delay"
     #: Whether `act` takes the slot's context, an array of ``problem.context_size`` numbers.
     uses_context = False
-    observe: Any
+    observe: Callable[..., None]
+    #: Where nature has a mask: ``act_among(available)``, with the context next if it is used.
+    act_among: Callable[..., int]
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         """Set up for a run. Draw all random numbers from ``rng``."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, Mask, compilable
+from simband.core.problem import Problem
 from simband.learners.base import Learner
-from simband.parts import Floats, compilable
-from simband.problem import Problem
 
 
 @compilable
@@ -27,7 +27,7 @@ class Uniform(Learner):
     def act(self) -> Any:
         return self.actions.sample(self.rng)
 
-    def act_among(self, available: Any) -> int:
+    def act_among(self, available: Mask) -> int:
         free = np.flatnonzero(available)
         return free[int(self.rng.random() * len(free))]
 
@@ -96,7 +96,7 @@ class RoundRobin(Learner):
         self.last = (self.last + 1) % self.arms
         return self.last
 
-    def act_among(self, available: Any) -> int:
+    def act_among(self, available: Mask) -> int:
         while not available[self.act()]:
             pass
         return self.last

@@ -6,12 +6,12 @@ import heapq
 
 import numpy as np
 
+from simband.core.part import Floats, clone, compilable
+from simband.core.problem import Problem
 from simband.learners.base import Learner, arm_learner
 from simband.learners.exp3 import EXP3
-from simband.learners.levels import Prompt
+from simband.learners.levels import InnerLearner
 from simband.learners.memos import Memos
-from simband.parts import Floats, clone, compilable
-from simband.problem import Problem
 
 
 @compilable
@@ -30,7 +30,7 @@ class BOLD(Learner):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         share = problem.undelayed(lambda: -(-problem.horizon // (problem.max_outstanding + 1)))
-        self.untrained = Prompt(self.base, share, rng)
+        self.untrained = InnerLearner(self.base, share, rng)
         self.pool = [clone(self.untrained)]
         self.idle = [0]  # a heap: taking the lowest index keeps the choice free of past actions
         self.acted_at = Memos()

@@ -6,14 +6,14 @@ import math
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import add_scaled
 from simband.learners.base import Learner, given
 from simband.learners.dbgd import DBGD
 from simband.learners.exp3 import EXP3
-from simband.learners.levels import Prompt
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import add_scaled
+from simband.learners.levels import InnerLearner
 
 
 @compilable
@@ -68,7 +68,7 @@ class CLW(Learner):
         self.eta = self.given.get("eta") or 4 * math.sqrt(
             w * math.log(K) / ((4 * K + 1) * problem.horizon)
         )
-        self.base = Prompt(EXP3(self.eta), problem, rng)
+        self.base = InnerLearner(EXP3(self.eta), problem, rng)
         self.arm = 0
         self.window_sum = 0.0
 

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
+from simband.core.part import compilable
+from simband.core.problem import Problem
+from simband.core.vectors import argmin, normalise
 from simband.learners.weighted import ImportanceWeighted
-from simband.parts import compilable
-from simband.problem import Problem
-from simband.vectors import argmin, normalise
 
 
 @compilable
@@ -21,7 +21,11 @@ class DAdaExp3(ImportanceWeighted):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         super().start(problem, rng)
+        self.p, self.L = np.full(problem.arms, 1 / problem.arms), np.zeros(problem.arms)
         self.O_t = 0
+
+    def observe(self, arm: int, loss: float, origin: int) -> None:
+        self.L[arm] += self._weighted(loss, origin)
 
     def _choose_p(self) -> None:
         L, p, K = self.L, self.p, len(self.p)

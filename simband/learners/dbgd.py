@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
+from simband.core.problem import Problem
 from simband.learners.base import given
 from simband.learners.descent import Descent, constant_step
-from simband.parts import Floats, compilable
-from simband.problem import Problem
 
 
 @compilable

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import compilable
+from simband.core.problem import Problem
 from simband.learners.base import Learner
-from simband.parts import compilable
-from simband.problem import Problem
 
 STEPS = 32
 
@@ -52,9 +52,8 @@ class DelayedUCB(Learner):
         for arm in range(len(self.plays)):
             index = 1e15 - self.plays[arm]  # arms that count for nothing yet take turns
             if self.counted[arm] > 0:
-                index = (self.conversions[arm] + width * math.sqrt(self.plays[arm])) / self.counted[
-                    arm
-                ]
+                optimistic = self.conversions[arm] + width * math.sqrt(self.plays[arm])
+                index = optimistic / self.counted[arm]
             if index > highest:
                 chosen, highest = arm, index
         self.plays[chosen] += 1

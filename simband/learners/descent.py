@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
+from simband.core.part import Floats
+from simband.core.problem import Problem
+from simband.core.vectors import add_scaled
 from simband.learners.base import Learner
-from simband.parts import Floats
-from simband.problem import Problem
-from simband.vectors import add_scaled
 
 
 class Descent(Learner):

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
+from simband.core.part import compilable
+from simband.core.problem import Problem
 from simband.learners.base import given
 from simband.learners.exp3 import EXP3
-from simband.parts import compilable
-from simband.problem import Problem
 
 
 @compilable
@@ -51,9 +51,9 @@ class Skipper(EXP3):
         return self.given.get("eta") or 1 / (4 * math.e * self.threshold)
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        p = self.p_at_origin.pop(origin)
+        estimate = self._weighted(loss, origin)
         if self.t - origin < self.threshold:
-            self.weights.add(arm, loss / p)
+            self.weights.add(arm, estimate)
 
 
 def _threshold(problem: Problem) -> float:

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from simband import validation
+from simband.core import migrations, validation
+from simband.core.part import Floats, Mask, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import draw, normalise
 from simband.learners.base import Learner, given
-from simband.learners.weights import LOW, WeightTree
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import draw, normalise
-
-TINY = 1e-200
+from simband.learners.weights import TINY, FlooredWeights
 
 
 @compilable
@@ -47,63 +44,37 @@ class DEXP3(Learner):
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self.eta, self.delta1, self.delta2 = _tune(problem, self.tuning, **self.given)
         self.rng = rng
-        # p is w / sum(w). Seldom dividing it out makes (8) free, and an update O(log K).
-        self.w = WeightTree(problem.arms)
-        self.smallest = 1 / problem.arms
-        self.floor = max(self.delta2 / problem.arms, TINY)
-        # p_t, the divisor of (5), is w_t / sum(w_t). A weight is noted before it first changes.
-        self.t = 0
-        self.sum_w_t = self.w.total
-        self.w_t = np.zeros(problem.arms)
-        self.noted_at = np.full(problem.arms, -1)
+        self.w = FlooredWeights(problem.arms, floor=self.delta2 / problem.arms)
         self.chance = np.zeros(problem.arms)
 
     def act(self) -> int:
-        self.t += 1  # (9): the updates so far become p_t
-        self.sum_w_t = self.w.total
-        return self.w.draw(self.rng.random())
+        self.w.freeze()  # (9): the updates so far become p_t
+        return self.w.tree.draw(self.rng.random())
 
     def observe(self, arm: int, loss: float) -> None:
-        self._note(arm)
-        estimate = loss / self.w_t[arm] * self.sum_w_t  # (5): p now, not p at the origin
-        weight = self.w.weights[arm] * math.exp(-self.eta * min(self.delta1, estimate))  # (6)
-        self.w.set(arm, weight)
-        self.smallest = min(self.smallest, weight)
-        if self.smallest < self.floor * self.w.total or self.w.total < LOW:
-            self._trim()
+        estimate = loss / self.w.frozen(arm) * self.w.frozen_sum  # (5): over p_t, not p at origin
+        self.w.multiply(arm, math.exp(-self.eta * min(self.delta1, estimate)))  # (6)
+        self.w.normalise_and_floor()  # (7)
 
-    def act_among(self, available: Any) -> int:
+    def policy(self) -> Floats:
+        return self.w.tree.probabilities()  # (8)
+
+    def act_among(self, available: Mask) -> int:
         """Draw from p restricted to the available arms, and note each arm's recent chance."""
         self.act()
-        chances = self.w.weights * available
+        chances = self.w.tree.weights * available
         normalise(chances)
-        rate = 1 / min(self.t, 10 * len(chances))
+        rate = 1 / min(self.w.freezes, 10 * len(chances))
         for arm in range(len(chances)):
             self.chance[arm] += rate * (chances[arm] - self.chance[arm])
         return draw(chances, self.rng)
 
     def observe_among(self, arm: int, loss: float, utility: float) -> None:
         """Divide by that chance instead of p, or an arm would gain by being unavailable."""
-        self._note(arm)
-        self.observe(arm, loss * self.w_t[arm] / self.sum_w_t / max(self.chance[arm], TINY))
+        times_p_t = loss * self.w.frozen(arm) / self.w.frozen_sum
+        self.observe(arm, times_p_t / max(self.chance[arm], TINY))
 
-    def policy(self) -> Floats:
-        return self.w.probabilities()  # (8)
-
-    def _trim(self) -> None:
-        weights, total = self.w.weights, 0.0
-        for arm in range(len(weights)):
-            self._note(arm)
-            total += weights[arm]
-        for arm in range(len(weights)):
-            weights[arm] = max(weights[arm] / total, self.floor)  # (7)
-        self.smallest = max(self.smallest / total, self.floor)
-        self.w.resum()
-
-    def _note(self, arm: int) -> None:
-        noted, current = self.w_t[arm], self.w.weights[arm]
-        self.w_t[arm] = noted if self.noted_at[arm] == self.t else current
-        self.noted_at[arm] = self.t
+    __setstate__ = migrations.dexp3
 
 
 def _tune(

@@ -4,16 +4,28 @@ Monitoring (JMLR 2007)."""
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Protocol, cast
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, Integers, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import assign
 from simband.learners.base import Learner, given
 from simband.learners.memos import Memos
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import assign
+
+
+class Paths(Protocol):
+    """What is used of ``sb.Routes``."""
+
+    dim: int
+    count: float
+    tails: Integers
+    heads: Integers
+    ways: Floats
+
+    def cheapest(self, costs: Floats) -> Floats: ...
 
 
 @compilable
@@ -42,7 +54,7 @@ class EdgeWeights(Learner):
             self.given["beta"] = validation.fraction("beta", beta)
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
-        routes: Any = problem.domain
+        routes = cast(Paths, problem.domain)
         self.tails, self.heads, self.rng = routes.tails, routes.heads, rng
         # The paper pads paths to one length with edges of no loss; `span` counts an edge's own.
         depth = np.zeros(len(routes.ways))
@@ -109,7 +121,7 @@ class EdgeWeights(Learner):
                     self.path[edge], node, remaining = 1.0, self.heads[edge], self.rng.random()
 
 
-def _cover(routes: Any) -> Floats:
+def _cover(routes: Paths) -> Floats:
     """Paths that between them use every edge, each chosen to add the most."""
     paths, uncovered = [], np.ones(routes.dim)
     while uncovered.any():

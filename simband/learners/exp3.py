@@ -6,15 +6,15 @@ import math
 
 import numpy as np
 
-from simband.learners.base import Learner, given
-from simband.learners.memos import Memos
+from simband.core.part import Floats, compilable
+from simband.core.problem import Problem
+from simband.learners.base import given
+from simband.learners.weighted import ImportanceWeighted
 from simband.learners.weights import ExponentialWeights
-from simband.parts import Floats, compilable
-from simband.problem import Problem
 
 
 @compilable
-class EXP3(Learner):
+class EXP3(ImportanceWeighted):
     """Exponential weights on losses: equation 3 of Li, Chen and Giannakis.
 
     Late feedback is applied when it arrives, divided by the probability at its origin.
@@ -23,30 +23,24 @@ class EXP3(Learner):
         eta: The learning rate; sqrt(2 ln K / (K T)) by default.
     """
 
-    sees = "known delay"
-
     def __init__(self, eta: float | None = None) -> None:
         self.given = given(eta=eta)
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().start(problem, rng)
         self.eta = self._rate(problem)
-        self.rng = rng
         self.weights = ExponentialWeights(problem.arms, self.eta)
-        self.p_at_origin = Memos()
-        self.t = 0
 
     def _rate(self, problem: Problem) -> float:
         K = problem.arms
         return self.given.get("eta") or math.sqrt(2 * math.log(K) / (K * problem.horizon))
 
-    def act(self) -> int:
-        self.t += 1
+    def _draw(self) -> tuple[int, float]:
         arm = self.weights.tree.draw(self.rng.random())
-        self.p_at_origin.put(self.t, self.weights.probability(arm))
-        return arm
+        return arm, self.weights.probability(arm)
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        self.weights.add(arm, loss / self.p_at_origin.pop(origin))  # (3)
+        self.weights.add(arm, self._weighted(loss, origin))  # (3)
 
     def policy(self) -> Floats:
         return self.weights.tree.probabilities()

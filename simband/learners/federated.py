@@ -10,12 +10,12 @@ import math
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import add_scaled
 from simband.learners.descent import Descent
 from simband.learners.memos import Memos
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import add_scaled
 
 
 class Server(Descent):

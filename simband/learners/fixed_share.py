@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import compilable
+from simband.core.problem import Problem
+from simband.core.vectors import normalise
 from simband.learners.base import given
 from simband.learners.weighted import ImportanceWeighted
-from simband.parts import compilable
-from simband.problem import Problem
-from simband.vectors import normalise
 
 
 @compilable
@@ -37,17 +37,17 @@ class FixedShare(ImportanceWeighted):
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         super().start(problem, rng)
         K, S = problem.arms, self.switches
-        self.eta = self.given.get("eta") or math.sqrt(
-            2
-            * (S + 1)
-            * math.log(K * problem.horizon)
-            / (K * problem.horizon + 2 * problem.total_delay)
-        )
+        self.p = np.full(K, 1 / K)
+        self.eta = self.given.get("eta") or _rate(K, S, problem.horizon, problem.total_delay)
         self.alpha = self.given["alpha"] if "alpha" in self.given else min(1.0, S / problem.horizon)
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
         p = self.p
-        p[arm] = max(p[arm] * math.exp(-self.eta * loss / self.p_at_origin.pop(origin)), 1e-200)
+        p[arm] = max(p[arm] * math.exp(self._weighted(-self.eta * loss, origin)), 1e-200)
         normalise(p)
         for k in range(len(p)):
             p[k] = (1 - self.alpha) * p[k] + self.alpha / len(p)
+
+
+def _rate(K: int, S: int, T: int, D: int) -> float:
+    return math.sqrt(2 * (S + 1) * math.log(K * T) / (K * T + 2 * D))

@@ -1,18 +1,18 @@
 """Pass a learner only what its level allows.
 
 A report is the tuple ``(arm, loss)`` or ``(values,)``. Engines and wrappers hand it over
-with its origin, and these decide what gets through.
+with its origin, and a gate for each level decides what gets through.
 """
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from simband.core import migrations
+from simband.core.feedback.base import Report
+from simband.core.part import Floats, compilable, fresh
+from simband.core.problem import Problem
 from simband.learners.base import Learner
-from simband.parts import Floats, compilable, fresh
-from simband.problem import Problem
 
 
 @compilable
@@ -20,7 +20,7 @@ class UnknownDelay:
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
 
-    def receive(self, report: tuple[Any, ...], origin: int) -> None:
+    def receive(self, report: Report, origin: int) -> None:
         self.learner.observe(*report)
 
     def end_slot(self) -> None:
@@ -29,17 +29,16 @@ class UnknownDelay:
 
 @compilable
 class KnownDelay(UnknownDelay):
-    def receive(self, report: tuple[Any, ...], origin: int) -> None:
+    def receive(self, report: Report, origin: int) -> None:
         self.learner.observe(*report, origin)
 
 
 @compilable
 class Anonymous(UnknownDelay):
-    def __init__(self, learner: Learner, width: int) -> None:
-        self.learner = learner
-        self.total: Any = np.zeros(width) if width else 0.0
+    def __init__(self, learner: Learner, empty_sum: float | Floats) -> None:
+        self.learner, self.total = learner, empty_sum
 
-    def receive(self, report: tuple[Any, ...], origin: int) -> None:
+    def receive(self, report: Report, origin: int) -> None:
         self.total += report[-1]
 
     def end_slot(self) -> None:
@@ -47,21 +46,20 @@ class Anonymous(UnknownDelay):
         self.total = self.total * 0.0  # a new array, in case the learner kept the old one
 
 
-def level_of(learner: Learner, width: int = 0) -> UnknownDelay:
-    """The gate for a learner whose reports hold ``width`` values, or 0 for an arm and a loss."""
+def gate_for(learner: Learner, empty_sum: float | Floats = 0.0) -> UnknownDelay:
     if learner.sees == "anonymous":
-        return Anonymous(learner, width)
+        return Anonymous(learner, empty_sum)
     return UnknownDelay(learner) if learner.sees == "unknown delay" else KnownDelay(learner)
 
 
 @compilable
-class Prompt:
-    """A learner that gets each loss before its next decision, whatever its level."""
+class InnerLearner:
+    """A wrapper's learner. It gets each loss before its next decision, whatever its level."""
 
     def __init__(self, base: Learner, problem: Problem, rng: np.random.Generator) -> None:
         learner = fresh(base)
         learner.start(problem, rng)
-        self.level = level_of(learner)
+        self.level = gate_for(learner)
         self.t = 0
 
     def act(self) -> int:
@@ -74,3 +72,6 @@ class Prompt:
 
     def policy(self) -> Floats:
         return self.level.learner.policy()
+
+
+__getattr__ = migrations.renamed_in(__name__)

@@ -11,12 +11,12 @@ import math
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import add_scaled, argmin
 from simband.learners.base import Learner
 from simband.learners.memos import Memos
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import add_scaled, argmin
 
 
 class OnTheFly(Learner):
@@ -25,6 +25,8 @@ class OnTheFly(Learner):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d = problem.arms, problem.context_size
+        if problem.context_shape != (d,):
+            raise ValueError("it takes one context for all arms, not features for each")
         self.rng = rng
         # The arm is the last index, so that each step runs along all arms at once.
         self.V_inverse = np.repeat(np.eye(d)[:, :, None], K, axis=2)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from simband.parts import Floats, compilable
-from simband.vectors import assign
+from simband.core.part import Floats, compilable
+from simband.core.vectors import assign
 
 EMPTY = 0
 

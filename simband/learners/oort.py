@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Mask, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import draw
 from simband.learners.base import Learner
-from simband.parts import compilable
-from simband.problem import Problem
-from simband.vectors import draw
 
 #: The share of plays for untried devices: at first, its decay, and its floor.
 EXPLORE, DECAY, LEAST_EXPLORE = 0.9, 0.98, 0.2
@@ -47,7 +46,7 @@ class Oort(Learner):
     def observe(self, arm: int, loss: float) -> None:
         self.observe_among(arm, loss, 1.0)
 
-    def act_among(self, available: Any) -> int:
+    def act_among(self, available: Mask) -> int:
         self.t += 1
         self.explore = max(LEAST_EXPLORE, self.explore * DECAY)
         untried = tried = total = largest = 0.0
@@ -67,7 +66,7 @@ class Oort(Learner):
     def observe_among(self, arm: int, loss: float, utility: float) -> None:
         self.duration[arm], self.utility[arm] = loss, utility
 
-    def _score(self, available: Any, preferred: float, largest: float) -> None:
+    def _score(self, available: Mask, preferred: float, largest: float) -> None:
         score, top = self.score, 0.0
         for arm in range(len(score)):
             score[arm] = 0.0

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from simband.core.part import compilable
+from simband.core.problem import Problem
 from simband.learners.base import Learner, arm_learner
-from simband.learners.levels import Prompt
+from simband.learners.levels import InnerLearner
 from simband.learners.memos import Memos
 from simband.learners.stochastic import UCB1
-from simband.parts import compilable
-from simband.problem import Problem
 
 #: Gives each arm's queue its own stretch of keys, longer than any horizon.
 STRETCH = 2**31 - 1
@@ -27,7 +27,7 @@ class QPMD(Learner):
         self.base = arm_learner("QPM-D", UCB1() if base is None else base)
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.inner = Prompt(self.base, problem.undelayed(lambda: problem.horizon), rng)
+        self.inner = InnerLearner(self.base, problem.undelayed(lambda: problem.horizon), rng)
         self.queued = Memos()
         self.head = 1 + STRETCH * np.arange(problem.arms)
         self.tail = self.head.copy()

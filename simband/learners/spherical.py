@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import add_scaled, assign, on_sphere
 from simband.learners.base import given
 from simband.learners.descent import Descent, lipschitz
 from simband.learners.memos import Memos
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import add_scaled, assign, on_sphere
 
 
 class Spherical(Descent):

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, Mask, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import argmin
 from simband.learners.base import Learner
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import argmin
 
 
 class Averaging(Learner):
@@ -124,7 +123,7 @@ class Thompson(Learner):
             self.sample[arm] = self.rng.beta(self.losses[arm], self.wins[arm])
         return argmin(self.sample)
 
-    def act_among(self, available: Any) -> int:
+    def act_among(self, available: Mask) -> int:
         self.act()
         return argmin(self.sample + 2.0 * ~available)
 

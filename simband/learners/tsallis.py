@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
+from simband.core.problem import Problem
+from simband.core.vectors import argmin, normalise
 from simband.learners.memos import Memos
 from simband.learners.weighted import ImportanceWeighted
-from simband.parts import Floats, compilable
-from simband.problem import Problem
-from simband.vectors import argmin, normalise
 
 
 @compilable
@@ -67,7 +67,11 @@ class TsallisINF(ImportanceWeighted):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         super().start(problem, rng)
+        self.p, self.L = np.full(problem.arms, 1 / problem.arms), np.zeros(problem.arms)
         self.leader = Leader(problem.arms)
+
+    def observe(self, arm: int, loss: float, origin: int) -> None:
+        self.L[arm] += self._weighted(loss, origin)
 
     def _choose_p(self) -> None:
         self.leader.solve(self.L, math.sqrt(self.t), 0.0, self.p)
@@ -105,7 +109,7 @@ class ZimmertSeldin(TsallisINF):
                 self.counted -= int(self.is_outstanding.pop(self.marked))
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        self.L[arm] += loss / self.p_at_origin.pop(origin)
+        self.L[arm] += self._weighted(loss, origin)
         if origin > self.marked:
             self.counted -= 1
             if self.skips:

@@ -1,43 +1,44 @@
-"""What learners share that hold every arm's probability and are told each origin."""
+"""What learners share that divide each loss by the probability at its origin."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from simband.core.part import Floats
+from simband.core.problem import Problem
+from simband.core.vectors import draw
 from simband.learners.base import Learner
 from simband.learners.memos import Memos
-from simband.parts import Floats
-from simband.problem import Problem
-from simband.vectors import draw
 
 
 class ImportanceWeighted(Learner):
-    """Draws from p, and divides each loss by the probability at its origin.
-
-    A subclass sets p in `_choose_p`, from the totals ``L`` of those estimates.
-    """
+    """Remembers the probability of each play until its feedback comes."""
 
     sees = "known delay"
+    #: Every arm's probability. A subclass that keeps none writes `_draw` and `policy` itself.
+    p: Floats
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self.rng = rng
-        self.p = np.full(problem.arms, 1 / problem.arms)
-        self.L = np.zeros(problem.arms)
         self.p_at_origin = Memos()
         self.t = 0
 
     def act(self) -> int:
         self.t += 1
-        self._choose_p()
-        arm = draw(self.p, self.rng)
-        self.p_at_origin.put(self.t, self.p[arm])
+        arm, probability = self._draw()
+        self.p_at_origin.put(self.t, probability)
         return arm
-
-    def observe(self, arm: int, loss: float, origin: int) -> None:
-        self.L[arm] += loss / self.p_at_origin.pop(origin)
 
     def policy(self) -> Floats:
         return self.p
+
+    def _weighted(self, loss: float, origin: int) -> float:
+        return loss / self.p_at_origin.pop(origin)
+
+    def _draw(self) -> tuple[int, float]:
+        self._choose_p()
+        arm = draw(self.p, self.rng)
+        return arm, self.p[arm]
 
     def _choose_p(self) -> None:
         pass

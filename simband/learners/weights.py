@@ -6,10 +6,12 @@ import math
 
 import numpy as np
 
-from simband.parts import Floats, compilable
+from simband.core.part import Floats, compilable
 
 #: A weight of 1 in whole units, and the total below which the units become too coarse.
 ONE, LOW = 2.0**61, 2.0**-8
+#: A floor for when none is asked for, so that no weight becomes 0.
+TINY = 1e-200
 
 
 @compilable
@@ -58,6 +60,48 @@ class WeightTree:
             remaining = beyond + (nodes[2 * node] & go_left)
             node = 2 * node + 1 + go_left
         return int(node - self.leaves)
+
+
+@compilable
+class FlooredWeights:
+    """Weights w with a floor, which also remembers them as they were at the last `freeze`.
+
+    The probabilities are w / sum(w). That is seldom divided out, and a frozen weight is copied
+    only when it is about to change, so each step costs O(log K) until the floor is reached.
+    """
+
+    def __init__(self, arms: int, floor: float) -> None:
+        self.tree, self.floor, self.smallest = WeightTree(arms), max(floor, TINY), 1 / arms
+        self.freezes, self.frozen_sum = 0, self.tree.total
+        self.copies, self.copied_at = np.zeros(arms), np.full(arms, -1)
+
+    def freeze(self) -> None:
+        self.freezes += 1
+        self.frozen_sum = self.tree.total
+
+    def frozen(self, arm: int) -> float:
+        copy, current = self.copies[arm], self.tree.weights[arm]
+        self.copies[arm] = copy if self.copied_at[arm] == self.freezes else current
+        self.copied_at[arm] = self.freezes
+        return self.copies[arm]
+
+    def multiply(self, arm: int, factor: float) -> None:
+        """Call `frozen` for this arm first, if its frozen weight may still be wanted."""
+        weight = self.tree.weights[arm] * factor
+        self.tree.set(arm, weight)
+        self.smallest = min(self.smallest, weight)
+
+    def normalise_and_floor(self) -> None:
+        if self.smallest >= self.floor * self.tree.total and self.tree.total >= LOW:
+            return
+        weights, total = self.tree.weights, 0.0
+        for arm in range(len(weights)):
+            self.frozen(arm)
+            total += weights[arm]
+        for arm in range(len(weights)):
+            weights[arm] = max(weights[arm] / total, self.floor)
+        self.smallest = max(self.smallest / total, self.floor)
+        self.tree.resum()
 
 
 @compilable

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import compilable
+from simband.core.vectors import argmin
 from simband.nature.base import Nature
 from simband.nature.stochastic import Stochastic
-from simband.parts import compilable
-from simband.vectors import argmin
 
 
 @compilable

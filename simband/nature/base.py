@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from simband.core.feedback.arms import ArmLoss, ArmLossAmong, ObservesAmong
+from simband.core.feedback.base import Feedback
+from simband.core.feedback.gradient import Gradient
+from simband.core.feedback.values import PointValues
+from simband.core.part import Floats, Mask, Part
 from simband.nature.domains import Domain
-from simband.parts import Floats, Part
+
+if TYPE_CHECKING:
+    from simband.channels import Channel, Message
+    from simband.learners import Learner
 
 RegretKind = Literal["hindsight", "pseudo", "dynamic", "policy", "none"]
+#: The kinds of regret that add up `Nature.gap`.
+AGAINST_MEANS = ("pseudo", "dynamic")
 
 
 class Comparator(NamedTuple):
@@ -37,11 +47,18 @@ class Nature(Part):
     #: How many slots there are losses for, if they can run out.
     length: int | None = None
     #: A channel that nature reads. In a run this is that run's copy of it.
-    channel: Any = None
+    channel: Channel | None = None
     #: Whether the channel determines the loss, so that `score` takes the place of `loss`.
     scores_late = False
-    #: Whether only the arms in ``channel.available`` may be played.
-    has_masks = False
+
+    @property
+    def context_shape(self) -> tuple[int, ...]:
+        """The shape of `context`: ``(arms, context_size)`` would give each arm its own features."""
+        return (self.context_size,)
+
+    @property
+    def has_masks(self) -> bool:
+        return type(self).available_arms is not Nature.available_arms
 
     def start(self, horizon: int, rng: np.random.Generator) -> None:
         """Set up for a run. Draw alike for every action, so that learners face one world."""
@@ -50,19 +67,29 @@ class Nature(Part):
         """What is known before decision t: ``context_size`` numbers."""
         return np.ones(1)
 
+    def available_arms(self, t: int) -> Mask:
+        """True for each arm that may be played at decision t."""
+        return np.ones(self.arms, dtype=np.bool_)
+
+    def feedback_for(self, learner: Learner) -> Feedback:
+        """The kind of feedback that this learner gets."""
+        if self.has_masks and isinstance(learner, ObservesAmong):
+            return ArmLossAmong(self.loss_range)
+        return ArmLoss(self.loss_range)
+
     def loss(self, t: int, action: Any) -> float:
         raise NotImplementedError
 
-    def prepare(self, message: Any, learner: Any) -> None:
-        """Set what the channel needs to know of a decision that is scored late."""
+    def prepare(self, message: Message, learner: Learner) -> None:
+        """Set ``message.order``, if nature has a channel that must know more of the decision."""
 
-    def score(self, message: Any) -> float:
+    def score(self, message: Message) -> float:
         """The loss for ``message.outcome``. For points, also fill ``message.values``."""
         raise NotImplementedError
 
-    def measures(self) -> dict[str, Any]:
-        """After a run on SimPy: numbers for the summary, or arrays for ``Record.series``."""
-        return {}
+    def width(self, learner: Learner) -> int | None:
+        """How many values `score` gives this learner, if not the usual number."""
+        return None
 
     def gap(self, t: int, action: Any) -> float:
         """How far the action's mean loss is above the best mean."""
@@ -85,9 +112,10 @@ class ConvexNature(Nature):
     def gradient(self, t: int, x: Floats) -> Floats:
         raise NotImplementedError
 
-    def width(self, learner: Any) -> int | None:
-        """How many values `score` gives this learner, if not the usual number."""
-        return None
+    def feedback_for(self, learner: Learner) -> Feedback:
+        if learner.sees == "full":
+            return Gradient(self.domain.dim)
+        return PointValues(self.domain, self.loss_range)
 
     def fixed_actions(self) -> list[Floats]:
         """The points that policy regret is measured against."""

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
+from simband.core.vectors import add_scaled, dot, shifted_products
 from simband.nature.base import Comparator, ConvexNature
 from simband.nature.domains import Domain
 from simband.nature.hindsight import best_point, point_comparator
-from simband.parts import Floats, compilable
-from simband.vectors import add_scaled, dot, shifted_products
 
 
 class _Linked(ConvexNature):

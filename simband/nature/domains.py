@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simband import validation
-from simband.parts import Floats, Part, compilable
-from simband.vectors import add_scaled, dot, on_sphere
+from simband.core import validation
+from simband.core.part import Floats, Part, compilable
+from simband.core.vectors import add_scaled, dot, on_sphere
 
 #: How far rounding may carry a feasible point outside, relative to the domain's size.
 SLACK = 1e-9

@@ -8,10 +8,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats
 from simband.nature.base import ConvexNature
 from simband.nature.domains import Domain
-from simband.parts import Floats
 
 
 class Function(ConvexNature):

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from simband.core.part import Floats
 from simband.nature.base import Comparator
 from simband.nature.domains import Domain
-from simband.parts import Floats
 
 ROUNDS = 12
 #: SLSQP's time grows with the cube of the dimensions.

@@ -7,11 +7,12 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simband import validation
+from simband.core import validation
+from simband.core.feedback.edges import EdgeLosses
+from simband.core.part import Floats, compilable
+from simband.core.vectors import dot
 from simband.nature.base import Comparator, ConvexNature
 from simband.nature.domains import Domain
-from simband.parts import Floats, compilable
-from simband.vectors import dot
 
 
 @compilable
@@ -99,8 +100,11 @@ class EdgeTable(ConvexNature):
     def loss(self, t: int, action: Floats) -> float:
         return dot(self.losses[t - 1], action)
 
-    def gradient(self, t: int, x: Floats) -> Floats:
-        return self.losses[t - 1] * x
+    def edge_losses(self, t: int) -> Floats:
+        return self.losses[t - 1]
+
+    def feedback_for(self, learner: object) -> EdgeLosses:
+        return EdgeLosses(self.domain.dim)
 
     def comparator(self, horizon: int) -> Comparator:
         best = self.domain.cheapest(self.losses[:horizon].sum(axis=0))

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import Floats, compilable
 from simband.nature.base import Nature, RegretKind
-from simband.parts import Floats, compilable
 
 
 class Stochastic(Nature):

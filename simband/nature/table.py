@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
-from simband import validation
+from simband.core import validation
+from simband.core.part import compilable
+from simband.core.vectors import prefetch
 from simband.nature.base import Comparator, Nature
-from simband.parts import compilable
-from simband.vectors import prefetch
 
 
 @compilable

@@ -1,14 +1,7 @@
 """What runs leave behind: numbers, tables, figures, a report and files."""
 
+from simband.results.data import Record
 from simband.results.exhibits import Exhibit
-from simband.results.result import Record, Result, Results, Trace
-from simband.results.storage import load
+from simband.results.result import Result, Results, Trace, load
 
-__all__ = [
-    "Exhibit",
-    "Record",
-    "Result",
-    "Results",
-    "Trace",
-    "load",
-]
+__all__ = ["Exhibit", "Record", "Result", "Results", "Trace", "load"]

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from simband.results.data import ResultsData
 from simband.results.tables import interval, number
-
-if TYPE_CHECKING:
-    from simband.results.result import Results
 
 _WORDS = {
     "\\": "backslash",
@@ -24,7 +20,7 @@ _ESCAPES = str.maketrans(
 )
 
 
-def table(results: Results) -> str:
+def table(results: ResultsData) -> str:
     summary = results.summary()
     has_regret = "none" not in set(summary.regret_kind)
     value, ends = ("regret", "") if has_regret else ("mean_loss", "mean_loss_")

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
+from simband.results.data import ResultsData
 from simband.results.exhibits import Exhibit
-
-if TYPE_CHECKING:
-    from simband.results.result import Results
 
 MOST_PANELS = 12
 
 
-def differences(results: Results) -> list[Exhibit]:
+def differences(results: ResultsData) -> list[Exhibit]:
     # One baseline wherever it takes part, so that the panels can be compared.
     best = next(iter(results.values())).compare().baseline.iloc[0] if results.is_sweep else None
     tables = {
@@ -29,7 +25,7 @@ def differences(results: Results) -> list[Exhibit]:
     return [Exhibit("differences", title, table, "intervals", {"most": MOST_PANELS})]
 
 
-def against_varied(results: Results) -> list[Exhibit]:
+def against_varied(results: ResultsData) -> list[Exhibit]:
     """For a sweep: regret against each value that varies, and a heat map of the first two."""
     table = results.summary().reset_index()
     axes = [axis for axis in next(iter(results.values())).varied if table[axis].nunique() > 1]
@@ -49,7 +45,7 @@ def against_varied(results: Results) -> list[Exhibit]:
         ]
         panel = names[0].str.cat(names[1:], sep=", ") if len(names) > 1 else names[0]
         shown = table.assign(panel=panel)[panel.isin(panel.unique()[:MOST_PANELS])]
-        more = f" (the first {MOST_PANELS} panels)" * (panel.nunique() > MOST_PANELS)
+        more = f" (the first {MOST_PANELS} panels)" if panel.nunique() > MOST_PANELS else ""
         return shown[["panel", "learner", *axes, y, "ci_low", "ci_high"]], more
 
     exhibits = []
@@ -57,10 +53,9 @@ def against_varied(results: Results) -> list[Exhibit]:
         shown, more = panelled(["experiment", *(other for other in axes if other != axis)])
         values, log = table[axis], ""
         if pd.api.types.is_numeric_dtype(values) and values.dtype != bool:
-            shown, log = (
-                shown.sort_values(axis, kind="stable"),
-                "x" * bool(values.min() >= 0 and 10 * values[values > 0].min() <= values.max()),
-            )
+            shown = shown.sort_values(axis, kind="stable")
+            if values.min() >= 0 and 10 * values[values > 0].min() <= values.max():
+                log = "x"
         options = {"x": axis, "y": y, "by": "learner", "panel": "panel", "log": log}
         exhibits.append(
             Exhibit(f"sweep-{number}", f"Against {axis}{more}", shown, "lines", options)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from simband.results.result import Result
+from simband.results.data import ResultData
 
 # Okabe and Ito's colours, which survive colour blindness; dashes and markers survive greyscale.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -64,7 +63,7 @@ def tidy(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.grid(alpha=0.25, linewidth=0.5)
 
 
-def regret(result: Result, ax: Axes) -> Axes:
+def regret(result: ResultData, ax: Axes) -> Axes:
     if result.regret_kind == "none":
         raise ValueError("this experiment has no regret to plot")
     lines, slots = {}, np.append(0, result.slots)
@@ -78,7 +77,7 @@ def regret(result: Result, ax: Axes) -> Axes:
     return ax
 
 
-def panels(results: Mapping[str, Result], figure: Figure) -> Figure:
+def panels(results: Mapping[str, ResultData], figure: Figure) -> Figure:
     columns = min(2, len(results))
     rows = -(-len(results) // columns)
     figure.set_size_inches(PANEL[0] * columns, PANEL[1] * rows)

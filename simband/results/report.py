@@ -5,20 +5,18 @@ from __future__ import annotations
 import base64
 import itertools
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
 from simband.results import charts, overview, plots, tables
+from simband.results.data import ResultData, ResultsData
 from simband.results.exhibits import Exhibit
 
-if TYPE_CHECKING:
-    from simband.results.result import Result, Results
 
-
-def write(results: Results, source: dict[str, Any], folder: Path) -> None:
+def write(results: ResultsData, source: dict[str, Any], folder: Path) -> None:
     """Write report.html, and the files of each exhibit."""
     (folder / "figures").mkdir(exist_ok=True)
     taken: set[str] = set()
@@ -36,7 +34,7 @@ def write(results: Results, source: dict[str, Any], folder: Path) -> None:
         if not exhibit.chart:
             return {"title": exhibit.title, "table": tables.rounded(exhibit.table.head(500))}
         figure = plots.file_figure()
-        charts.BY_NAME[exhibit.chart](figure, exhibit.table, **exhibit.options)
+        getattr(charts, exhibit.chart)(figure, exhibit.table, **exhibit.options)
         return {"title": exhibit.title, "picture": keep(figure, name)}
 
     exhibits = [*results.exhibits, *(overview.against_varied(results) if results.is_sweep else [])]
@@ -70,7 +68,7 @@ def write(results: Results, source: dict[str, Any], folder: Path) -> None:
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def _section(name: str, result: Result, exhibits: list[Any]) -> dict[str, Any]:
+def _section(name: str, result: ResultData, exhibits: list[Any]) -> dict[str, Any]:
     differences = result.compare()
     about = [{"name": name, **record.about} for name, record in result.records.items()]
     return {

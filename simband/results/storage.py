@@ -13,15 +13,17 @@ from typing import Any
 import numpy as np
 
 from simband import __version__
+from simband.results.data import Record, ResultData, ResultsData
 from simband.results.exhibits import Exhibit
 from simband.results.folder import DATABASE, MANIFEST, staged
-from simband.results.result import Record, Result, Results
 
 FORMAT = 1
 PACKAGES = ("numpy", "scipy", "numba", "simpy", "networkx", "pandas")
 
 
-def save(saved: Result | Results, folder: str | PathLike[str], replace: bool = False) -> list[Path]:
+def save(
+    saved: ResultData | ResultsData, folder: str | PathLike[str], replace: bool = False
+) -> list[Path]:
     """Write everything. Only a sweep, in its own folder, may ``replace`` earlier files."""
 
     folder = Path(folder).expanduser()
@@ -46,17 +48,17 @@ def save(saved: Result | Results, folder: str | PathLike[str], replace: bool = F
 
 def redraw(folder: Path) -> list[Path]:
     """Write again all that follows from the saved numbers."""
-    saved = load(folder)
+    saved = read(folder.expanduser(), ResultData, ResultsData)
     with staged(folder.expanduser(), replace=True) as (staging, written):
         _present(_several(saved), saved.source, staging)
     return written
 
 
-def _several(saved: Result | Results) -> Results:
-    return saved if isinstance(saved, Results) else Results({saved.name: saved}, saved.name)
+def _several(saved: ResultData | ResultsData) -> ResultsData:
+    return saved if isinstance(saved, ResultsData) else ResultsData({saved.name: saved}, saved.name)
 
 
-def _present(results: Results, source: dict[str, Any], folder: Path) -> None:
+def _present(results: ResultsData, source: dict[str, Any], folder: Path) -> None:
     from simband.results import latex, report, tables
 
     tables.write_csv(results.summary().reset_index(), folder / "summary.csv")
@@ -65,9 +67,10 @@ def _present(results: Results, source: dict[str, Any], folder: Path) -> None:
     report.write(results, source, folder)
 
 
-def load(folder: str | PathLike[str]) -> Any:
-    """Open what was saved: a `Result`, or `Results` if it was several experiments."""
-    folder = Path(folder).expanduser()
+def read(
+    folder: Path, one: type[ResultData], several: type[ResultsData]
+) -> ResultData | ResultsData:
+    """What was saved, as whichever of the two classes fits."""
     if (folder / DATABASE).exists() and not (folder / MANIFEST).exists():
         raise ValueError(f"the sweep in {folder} is unfinished; its command goes on from there")
     if not (folder / MANIFEST).is_file():
@@ -78,13 +81,13 @@ def load(folder: str | PathLike[str]) -> Any:
             raise ValueError(f"it has format {manifest['format']}, which needs a newer simband")
         with (folder / "arrays.npz").open("rb") as file, np.load(file) as arrays:
             experiments = {
-                name: _unpack(packed, arrays, manifest["source"])
+                name: _unpack(one, packed, arrays, manifest["source"])
                 for name, packed in manifest["experiments"].items()
             }
         if not manifest["several"]:
             return experiments[manifest["name"]]
         exhibits = list(map(Exhibit.unpack, manifest["exhibits"]))
-        return Results(
+        return several(
             experiments, manifest["name"], manifest["findings"], manifest["source"], exhibits
         )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
@@ -92,7 +95,7 @@ def load(folder: str | PathLike[str]) -> Any:
         raise ValueError(f"cannot read the results in {folder}: {cause}") from error
 
 
-def _pack(result: Result, arrays: dict[str, Any]) -> dict[str, Any]:
+def _pack(result: ResultData, arrays: dict[str, Any]) -> dict[str, Any]:
     def key_of(array: Any) -> str:
         arrays[key := f"a{len(arrays)}"] = array
         return key
@@ -119,7 +122,9 @@ def _pack(result: Result, arrays: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _unpack(packed: dict[str, Any], arrays: Any, source: dict[str, Any]) -> Result:
+def _unpack(
+    kind: type[ResultData], packed: dict[str, Any], arrays: Any, source: dict[str, Any]
+) -> ResultData:
     records = {
         learner: Record(
             entry["about"],
@@ -129,7 +134,7 @@ def _unpack(packed: dict[str, Any], arrays: Any, source: dict[str, Any]) -> Resu
         )
         for learner, entry in packed["learners"].items()
     }
-    return Result(
+    return kind(
         packed["settings"],
         arrays[packed["slots"]],
         records,

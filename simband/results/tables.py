@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-if TYPE_CHECKING:
-    from simband.results.exhibits import Exhibit
-    from simband.results.result import Result, Results
+from simband.results.data import ResultData, ResultsData
+from simband.results.exhibits import Exhibit
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -26,17 +25,16 @@ def interval(low: float, high: float) -> str:
     return "no spread" if low == high else f"{number(low)} to {number(high)}"
 
 
-def headline(result: Result) -> str:
+def headline(result: ResultData) -> str:
     settings = result.settings
-    size = (
-        f"{settings['runs']:,} run{'s' * (settings['runs'] > 1)} of {settings['horizon']:,} slots"
-    )
+    runs = "1 run" if settings["runs"] == 1 else f"{settings['runs']:,} runs"
+    size = f"{runs} of {settings['horizon']:,} slots"
     if result.regret_kind == "none":
         return size
     return f"{size}; {result.regret_kind} regret, against {settings['against']}"
 
 
-def for_reading(result: Result) -> pd.DataFrame:
+def for_reading(result: ResultData) -> pd.DataFrame:
     """The main columns of the summary, as text."""
     summary = result.summary()
     table: dict[str, Any] = {"learner": summary.index}
@@ -47,8 +45,8 @@ def for_reading(result: Result) -> pd.DataFrame:
         table["95% interval"] = list(map(interval, summary.ci_low, summary.ci_high))
     table["mean loss"] = summary.mean_loss.map(number)
     # A scenario's own measures come first in a record, and say more than the delay in slots.
-    measures = max((list(record.measures) for record in result.records.values()), key=len)
-    if own := measures[: measures.index("mean_loss")]:
+    measures = [list(record.measures) for record in result.records.values()]
+    if own := [name for each in measures for name in each[: each.index("mean_loss")]]:
         return pd.DataFrame(
             table | {name.replace("_", " "): summary[name].map(number) for name in own}
         )
@@ -56,7 +54,7 @@ def for_reading(result: Result) -> pd.DataFrame:
     return pd.DataFrame(table | {"sees": summary.sees, "engine": summary.engine})
 
 
-def overall(results: Results) -> pd.DataFrame:
+def overall(results: ResultsData) -> pd.DataFrame:
     """The main columns of several experiments, as text."""
     summary = results.summary()
     table = summary.index.to_frame(index=False)
@@ -66,7 +64,7 @@ def overall(results: Results) -> pd.DataFrame:
     return table
 
 
-def as_text(result: Result) -> str:
+def as_text(result: ResultData) -> str:
     table = f"{headline(result)}\n{for_reading(result).to_string(index=False, col_space=9)}"
     return "\n\n".join([table, *exhibits_as_text(result.exhibits), *result.findings])
 

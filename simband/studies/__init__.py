@@ -1,1 +1,1 @@
-"""Many experiments at once: sweeps and tuning."""
+"""Many experiments at once: scenarios, sweeps and tuning."""

@@ -7,10 +7,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from simband import validation
-from simband.experiment import Experiment
+from simband.core import validation
+from simband.experiment.experiment import Experiment
+from simband.experiment.lineup import Undelayed
 from simband.learners import Learner
-from simband.lineup import Undelayed
 
 
 def remade(learner: Learner, settings: Mapping[str, Any]) -> Learner:

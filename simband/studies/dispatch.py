@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 
 from simband.engine.job import Job
-from simband.runner import progress_bar
+from simband.experiment.runner import progress_bar
+from simband.experiment.workers import Outcome, Pool, attempt
 from simband.studies.store import Store
-from simband.studies.workers import Outcome, Pool
 
 #: A task aims at this many seconds, which is about the most work that a crash loses.
 TASK_SECONDS, TASK_RUNS = 1.0, 10_000
@@ -35,7 +35,7 @@ def compute(
     with progress_bar(progress, total) as advance:
         while True:
             for key, block in itertools.islice(waiting, max(0, pool.room() - len(running))):
-                running[pool.submit(todo[key][0], block)] = key, block
+                running[pool.submit(attempt, todo[key][0], block)] = key, block
             if not running:
                 return errors
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -44,8 +44,8 @@ def compute(
                     outcome = future.result()
                 except BrokenExecutor as error:
                     raise OSError("a worker died; the same command goes on from here") from error
-                for runs, sums in outcome.done:
-                    store.add(key, runs, sums)
+                for runs, totals in outcome.done:
+                    store.add(key, runs, totals)
                 errors |= {(key, run): message for run, message in outcome.failed.items()}
                 sizes[key] = int(
                     min(max(1, len(block) * TASK_SECONDS / outcome.seconds), TASK_RUNS)

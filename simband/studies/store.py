@@ -12,7 +12,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from simband.engine.job import Sums
+from simband.engine.ledger import Totals
 from simband.results.folder import DATABASE, check_free
 
 
@@ -22,37 +22,44 @@ class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def add(self, key: str, runs: range, sums: Sums) -> None:
-        measures = {
-            f"measure {name}": [run[name] for run in sums.measures] for name in sums.measures[0]
-        }
-        arrays: dict[str, Any] = dict(zip(Sums._fields[:3], sums, strict=False)) | measures
+    def add(self, key: str, runs: range, totals: Totals) -> None:
+        # Runs need not all have the same measures, so each is filed with the rows that have it.
+        measures: dict[str, list[Any]] = {}
+        for row, run in enumerate(totals.measures):
+            for name, value in run.items():
+                measures.setdefault(f"measure {name}", []).append(value)
+                measures.setdefault(f"rows {name}", []).append(row)
+        arrays: dict[str, Any] = dict(zip(Totals._fields[:3], totals, strict=False)) | measures
         np.savez(packed := io.BytesIO(), **arrays)
         with self._database:
-            row = key, runs.start, runs.stop, packed.getbuffer()
-            self._database.execute("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)", row)
+            block = key, runs.start, runs.stop, packed.getbuffer()
+            self._database.execute("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)", block)
 
     def missing(self, key: str, runs: int) -> list[range]:
         gaps, reached = [], 0
         query = "SELECT first, stop FROM blocks WHERE key = ? AND first < ? ORDER BY first"
         for first, stop in [*self._database.execute(query, (key, runs)), (runs, runs)]:
-            gaps += [range(reached, first)] * (first > reached)
+            if first > reached:
+                gaps.append(range(reached, first))
             reached = max(reached, stop)
         return gaps
 
-    def read(self, key: str, runs: int, horizon: int) -> Sums:
+    def read(self, key: str, runs: int, horizon: int) -> Totals:
         """The job's first runs. One that is missing has NaN for its losses."""
-        sums = Sums.empty(runs, horizon)
-        sums.costs[:] = sums.total_loss[:] = np.nan
+        totals = Totals.empty(runs, horizon)
+        totals.costs[:] = totals.total_loss[:] = np.nan
         query = "SELECT first, stop, arrays FROM blocks WHERE key = ? AND first < ?"
         for first, stop, packed in self._database.execute(query, (key, runs)):
             arrays, count = dict(np.load(io.BytesIO(packed))), min(stop, runs) - first
-            for name in Sums._fields[:3]:
-                getattr(sums, name)[first:stop] = arrays.pop(name)[:count]
-            for row in range(count if arrays else 0):
-                measures = {name.removeprefix("measure "): arrays[name][row] for name in arrays}
-                sums.measures[first + row] = measures
-        return sums
+            for name in Totals._fields[:3]:
+                getattr(totals, name)[first:stop] = arrays.pop(name)[:count]
+            for name in (key.removeprefix("rows ") for key in arrays if key.startswith("rows ")):
+                for run, value in zip(
+                    first + arrays[f"rows {name}"], arrays[f"measure {name}"], strict=True
+                ):
+                    if run < runs:
+                        totals.measures[run] = totals.measures[run] | {name: value}
+        return totals
 
     def is_empty(self) -> bool:
         return not self._database.execute("SELECT 1 FROM blocks LIMIT 1").fetchone()

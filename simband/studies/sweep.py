@@ -9,19 +9,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simband import validation
+from simband.core import validation
+from simband.core.fingerprints import Walk, digest, own_digest
+from simband.core.part import is_built_in
 from simband.engine.job import Job
-from simband.experiment import Experiment
-from simband.plan import Plan
-from simband.regret import Yardstick
+from simband.experiment.experiment import Experiment
+from simband.experiment.plan import EngineRefused, Plan
+from simband.experiment.regret import RegretBaseline
+from simband.experiment.runner import gather
+from simband.experiment.workers import explain, open_pool
 from simband.results import Exhibit, Result, Results, storage
-from simband.runner import gather
-from simband.scenario import Scenario
 from simband.studies.axes import with_settings
 from simband.studies.dispatch import compute
-from simband.studies.identity import Identity
+from simband.studies.scenario import Scenario
 from simband.studies.store import Store, open_store
-from simband.studies.workers import explain, open_pool
 
 MAX_POINTS = 10_000
 
@@ -40,8 +41,8 @@ class Cell(NamedTuple):
     runs: int
     notes: Sequence[str] | str
     plan: Plan
-    yardstick: Yardstick
-    #: The learners' jobs and then the yardstick's, each with its digest.
+    baseline: RegretBaseline
+    #: The learners' jobs and then the baseline's, each with its digest.
     jobs: list[tuple[str, Job]]
     #: The errors of learners that could not start.
     unstarted: dict[str, str]
@@ -94,9 +95,8 @@ def sweep(
         how = {"runs": runs, "seed": seed, "engine": engine}
         results.source = source.recipe("sweep", {**(fixed or {}), **how}, folder, vary=grid)
         failures = _failures(cells, errors, seed)
-        results.exhibits += [Exhibit("failures", "Runs that failed", failures)] * bool(
-            len(failures)
-        )
+        if len(failures):
+            results.exhibits.append(Exhibit("failures", "Runs that failed", failures))
         if len(results):
             storage.save(results, folder, replace=True)
     results.tally = tally
@@ -131,7 +131,8 @@ def _cells(
     seed: int,
     engine: str,
 ) -> tuple[list[Cell], list[str]]:
-    cells, identity = [], Identity()
+    cells: list[Cell] = []
+    arrays: dict[int, tuple[object, str]] = {}
     notes: dict[str, None] = {}
     own = [name for name in grid if "." not in name]
     settings = [name for name in grid if "." in name]
@@ -151,7 +152,7 @@ def _cells(
                 count = experiment.runs if runs is None else runs
                 count = validation.whole("runs", count, most=validation.MAX_RUNS)
                 varied = {axis: _plain(point[axis]) for axis in grid}
-                cells.append(_cell(name, varied, experiment, count, seed, engine, identity))
+                cells.append(_cell(name, varied, experiment, count, seed, engine, arrays))
     return cells, list(notes)
 
 
@@ -167,7 +168,7 @@ def _cell(
     runs: int,
     seed: int,
     engine: str,
-    identity: Identity,
+    arrays: dict[int, tuple[object, str]],
 ) -> Cell:
     # Engines are chosen as if for many runs, so that asking for more later changes no number.
     plan, unstarted = Plan(experiment.world(), seed, engine, validation.MAX_RUNS, names=[]), {}
@@ -175,14 +176,15 @@ def _cell(
         try:
             plan.jobs[learner] = plan.job(learner, entrant)
         except Exception as error:
-            if entrant.learner.__module__.startswith("simband.") or "cannot run compiled" in str(
-                error
-            ):
+            if is_built_in(entrant.learner) or isinstance(error, EngineRefused):
                 raise  # a bad setting, not a faulty learner
             unstarted[learner] = explain(error)
-    yardstick = Yardstick(plan, runs)
-    jobs = [(identity.of_job(job), job) for job in (*plan.jobs.values(), *yardstick.rivals)]
-    return Cell(name, varied, runs, experiment.notes, plan, yardstick, jobs, unstarted)
+    baseline = RegretBaseline(plan, runs)
+    jobs = [
+        (digest(own_digest(), Walk(arrays).digest(job.inputs())), job)
+        for job in (*plan.jobs.values(), *baseline.rivals)
+    ]
+    return Cell(name, varied, runs, experiment.notes, plan, baseline, jobs, unstarted)
 
 
 def _missing(cells: list[Cell], store: Store) -> dict[str, tuple[Job, list[range]]]:
@@ -203,7 +205,7 @@ def _label(cell: Cell) -> str:
 def _results(cells: list[Cell], store: Store) -> Iterator[tuple[str, Result]]:
     for cell in (cell for cell in cells if cell.plan.jobs):
         played = [store.read(key, cell.runs, job.horizon) for key, job in cell.jobs]
-        result = gather(cell.plan, cell.yardstick, played, cell.notes)
+        result = gather(cell.plan, cell.baseline, played, cell.notes)
         result.name, result.varied = cell.name, cell.varied
         yield _label(cell), result
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from simband import validation
-from simband.experiment import Experiment
-from simband.randomness import stream
+from simband.core import validation
+from simband.core.randomness import stream
+from simband.experiment.experiment import Experiment
 from simband.results import Exhibit, Result
 from simband.studies.axes import with_settings
 

@@ -1,1 +1,0 @@
-"""Slow, uneven devices as a channel: download, compute, upload."""

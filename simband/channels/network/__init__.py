@@ -1,1 +1,0 @@
-"""A network of queues as a channel: the delay is whatever the network makes it."""

@@ -1,0 +1,139 @@
+"""When decisions are made."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simband.core import units, validation
+from simband.core.part import Floats, Integers, Part, describe
+
+DAY = 86_400
+
+
+class Waits(Protocol):
+    """A source of times in nanoseconds: between decisions, or for messages to wait."""
+
+    def known_ticks(self, horizon: int, slot: int) -> Integers | None:
+        """A pattern that repeats, or None if the times are drawn."""
+
+    def drawn_ticks(self, count: int, rng: np.random.Generator, slot: int) -> Integers: ...
+
+
+class Clock(Part):
+    """Decisions that are ``slot`` nanoseconds apart on average. The first is at time 0."""
+
+    slot: int
+    #: The nanoseconds between decisions, unless they are drawn.
+    gaps: Integers | None = None
+    regular = False
+    #: False if the user gave no times, so that only slots mean anything.
+    physical = True
+    #: How many decisions there are times for, if they can run out.
+    length: int | None = None
+
+    def known_ticks(self, horizon: int, slot: int) -> Integers | None:
+        return None if self.gaps is None else self.gaps[:horizon]
+
+    def drawn_ticks(self, count: int, rng: np.random.Generator, slot: int) -> Integers:
+        raise NotImplementedError
+
+    def check(self, channel: Part, in_slots: bool) -> None:
+        """Refuse a channel whose times mean nothing on this clock."""
+        if in_slots and not self.regular:
+            raise ValueError(
+                f"{channel} counts slots, but decisions have no fixed interval; "
+                "give it a unit of time"
+            )
+        if not in_slots and not self.physical:
+            raise ValueError(
+                f"{channel} is in physical time, so the experiment needs the time between "
+                "decisions, such as slot='10ms'"
+            )
+
+
+class Regular(Clock):
+    regular = True
+
+    def __init__(self, slot: units.Duration | None) -> None:
+        self.physical = slot is not None
+        self.slot = units.SECOND if slot is None else units.nanoseconds("slot", slot, least=1)
+        self.gaps = np.array([self.slot])
+
+
+class WhenFree(Clock):
+    """Decisions whenever the channel is ready for one."""
+
+    slot, gaps = units.SECOND, np.array([0])
+
+
+class Poisson(Clock):
+    """Decisions as a Poisson stream, at a ``rate`` such as ``"20/s"``.
+
+    With ``daily`` from 0 to 1, the rate swings by that share over each day, from its lowest.
+    """
+
+    def __init__(self, rate: str, daily: float = 0.0) -> None:
+        self.mean_gap = 1 / units.per_second("rate", rate)
+        self.slot = max(1, round(self.mean_gap * units.SECOND))
+        self.daily, self.time_of_day = validation.fraction("daily", daily), 0.0
+
+    def drawn_ticks(self, count: int, rng: np.random.Generator, slot: int) -> Integers:
+        gaps = rng.exponential(self.mean_gap, count)
+        return units.to_ticks(self._with_rhythm(gaps) if self.daily else gaps, units.SECOND)
+
+    def _with_rhythm(self, gaps: Floats) -> Floats:
+        """Play a steady stream back on a clock that runs slow at night."""
+        real = np.linspace(0, DAY, 1441)
+        steady = real - self.daily * DAY / math.tau * np.sin(math.tau * real / DAY)
+        days, rest = np.divmod(self.time_of_day + np.append(0, gaps.cumsum()), DAY)
+        self.time_of_day = rest[-1]
+        return np.diff(days * DAY + np.interp(rest, steady, real)).clip(0)
+
+
+class Timestamps(Clock):
+    """Decisions at logged times: datetimes, or numbers of a ``unit``.
+
+    The last slot is as long as the mean of the others.
+    """
+
+    def __init__(self, times: ArrayLike, unit: str | None = None) -> None:
+        gaps = np.diff(_since_first(times, unit))
+        if len(gaps) and gaps.min() < 0:
+            raise ValueError(
+                f"times must not go back, but do at position {(gaps < 0).argmax() + 1}"
+            )
+        if not gaps.any():
+            raise ValueError("times must hold at least two different times")
+        self.slot = max(1, round(gaps.mean()))
+        self.gaps = np.append(gaps, self.slot)
+        self.length = len(gaps) + 1
+
+
+def _since_first(times: Any, unit: str | None) -> Integers:
+    if np.asarray(times).dtype.kind in "iuf":
+        if unit is None:
+            raise ValueError("times that are plain numbers need a unit, such as unit='s'")
+        values = validation.numbers("times", times, ndim=1)
+        length = units.unit_length(unit)
+        if np.ptp(values) * length > units.FAR:
+            raise ValueError(f"times span more than 73 years, if they are in {unit}")
+        if np.asarray(times).dtype.kind != "f":
+            whole = np.asarray(times).astype(np.int64)
+            return (whole - whole[0]) * length
+        # Seconds since 1970 are good to a microsecond only; finer digits are rounding.
+        tick = 10 ** max(0, int(np.ceil(np.log10(2 * np.spacing(abs(values).max() or 1) * length))))
+        return np.rint((values - values[0]) * (length / tick)).astype(np.int64) * tick
+    import pandas as pd
+
+    stamps = pd.Index(times)
+    if stamps.dtype.kind not in "Mm" or stamps.hasnans:
+        raise ValueError(f"times must be numbers or datetimes, none missing: {describe(times)}")
+    return (stamps - stamps[0]).to_numpy("timedelta64[ns]").astype(np.int64)
+
+
+def as_clock(slot: Clock | units.Duration | None) -> Clock:
+    return slot if isinstance(slot, Clock) else Regular(slot)

@@ -1,0 +1,79 @@
+"""What is known when a decision is made, and how it is put to the learner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from simband.core import faults
+from simband.core.part import Action, Floats, Mask, compilable
+
+
+class Situation(Protocol):
+    def context(self, t: int) -> Floats: ...
+
+    def available_arms(self, t: int) -> Mask: ...
+
+
+class Chooser(Protocol):
+    """Which arguments its methods take is checked before the run."""
+
+    @property
+    def act(self) -> Callable[..., Action]: ...
+
+    act_among: Callable[..., int]
+
+
+@compilable
+class Decision:
+    """Carries a slot's context and its mask, each checked, from nature to the learner.
+
+    Machine code must know which call it makes, so there is a subclass for each.
+    """
+
+    def __init__(self, arms: int, context_shape: tuple[int, ...]) -> None:
+        self.context_shape = context_shape
+        self.available = np.ones(arms, dtype=np.bool_)
+
+    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+        return learner.act()
+
+    def context(self, t: int, nature: Situation) -> Floats:
+        context = nature.context(t)
+        if np.shape(context) != self.context_shape:
+            raise faults.InvalidContext(t, np.shape(context), self.context_shape)
+        return context
+
+    def mask(self, t: int, nature: Situation) -> Mask:
+        mask = np.asarray(nature.available_arms(t)).astype(np.bool_)  # the learner's own copy
+        if mask.shape != self.available.shape or not mask.any():
+            raise faults.InvalidMask(t, len(self.available))
+        self.available = mask.copy()
+        return mask
+
+
+@compilable
+class WithContext(Decision):
+    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+        return learner.act(self.context(t, nature))
+
+
+@compilable
+class WithMask(Decision):
+    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+        return learner.act_among(self.mask(t, nature))
+
+
+@compilable
+class WithBoth(Decision):
+    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+        context = self.context(t, nature)
+        return learner.act_among(self.mask(t, nature), context)
+
+
+def decision_kind(has_context: bool, has_mask: bool) -> type[Decision]:
+    if has_mask:
+        return WithBoth if has_context else WithMask
+    return WithContext if has_context else Decision

@@ -1,0 +1,127 @@
+"""What learners, natures and channels have in common."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import re
+import reprlib
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+#: An arm, or a point.
+Action = int | Floats
+#: By name: a number for the summary, or an array for ``Record.series``.
+Measures = Mapping[str, ArrayLike]
+T = TypeVar("T")
+
+#: The packages that define parts. Their code is the user's, even if it is installed.
+own_packages: set[str] = set()
+
+
+class Part:
+    """Remembers how it was made, so that results can state their settings."""
+
+    _made_with: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __init_subclass__(cls, **settings: object) -> None:
+        super().__init_subclass__(**settings)
+        own_packages.add(cls.__module__.partition(".")[0])
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        part = super().__new__(cls)
+        part._made_with = (args, kwargs)
+        return part
+
+    def __repr__(self) -> str:
+        args, kwargs = self._made_with
+        words = [*map(describe, args), *(f"{key}={describe(kwargs[key])}" for key in kwargs)]
+        return f"{type(self).__name__}({', '.join(words)})"
+
+    def measures(self) -> Measures:
+        """After a run: numbers for the summary, or arrays for ``Record.series``."""
+        return {}
+
+
+def has_measures(part: Part) -> bool:
+    return type(part).measures is not Part.measures
+
+
+def describe(value: Any) -> str:
+    """One short line for a setting, with no memory address in it."""
+    if isinstance(value, Part):
+        return repr(value)
+    if isinstance(value, np.generic) or getattr(value, "ndim", None) == 0:
+        return str(value)
+    if isinstance(value, list | tuple | np.ndarray) or hasattr(value, "to_numpy"):
+        if len(value) > 20 or getattr(value, "size", 0) > 100:
+            shape = getattr(value, "shape", (len(value),))
+            return f"<{' x '.join(map(str, shape))} values>"
+        return f"[{', '.join(map(describe, np.asarray(value, dtype=object)))}]"
+    if hasattr(value, "dist") and hasattr(value, "kwds"):  # a frozen scipy distribution
+        words = [*map(str, value.args), *(f"{key}={value.kwds[key]}" for key in value.kwds)]
+        return f"{value.dist.name}({', '.join(words)})"
+    if inspect.isroutine(value):
+        return str(value.__name__)
+    return re.sub(r" at 0x\w+", "", reprlib.repr(value) if isinstance(value, dict) else repr(value))
+
+
+class CompileError(ValueError):
+    """A class is declared compilable, but cannot be compiled."""
+
+
+def compilable(cls: type[T]) -> type[T]:
+    """Declare that numba can compile a class's methods, apart from ``__init__`` and ``start``.
+
+    The class stays plain Python. Subclasses do not inherit the declaration.
+    """
+    cls._compilable = cls  # type: ignore[attr-defined]
+    own_packages.add(cls.__module__.partition(".")[0])
+    return cls
+
+
+def is_compilable(part: object) -> bool:
+    return getattr(part, "_compilable", None) is type(part)
+
+
+def is_built_in(thing: object) -> bool:
+    """Whether a class, an instance or a function is simband's own. A scenario's is not."""
+    module = thing.__module__ or ""
+    return module.startswith("simband.") and not module.startswith("simband.scenarios")
+
+
+def fresh(part: T) -> T:
+    """A copy for one run. Built-in parts make all their state anew in ``start``."""
+    return copy.copy(part) if is_built_in(part) else copy.deepcopy(part)
+
+
+def clone(part: T) -> T:
+    """Copy a started part. The copy shares its generators and read-only arrays."""
+    shared = {
+        id(value): value
+        for inner in (part, *inner_parts(part))
+        for value in vars(inner).values()
+        if isinstance(value, np.random.Generator)
+        or (isinstance(value, np.ndarray) and not value.flags.writeable)
+    }
+    return copy.deepcopy(part, shared)
+
+
+def inner_parts(part: object) -> list[object]:
+    """The parts that a part holds in its attributes or in lists, at any depth."""
+    found: dict[int, object] = {}
+    waiting = [part]
+    while waiting:
+        for name, value in vars(waiting.pop()).items():
+            for item in value[:1] if isinstance(value, list) else [value]:
+                wanted = isinstance(item, Part) or is_compilable(item)
+                if wanted and name != "_made_with" and id(item) not in found:
+                    found[id(item)] = item
+                    waiting.append(item)
+    return list(found.values())

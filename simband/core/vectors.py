@@ -1,0 +1,88 @@
+"""Vector arithmetic in place, as loops that compile to fast code with no allocation."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from simband.core.part import Floats
+
+
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for k in range(len(left)):
+        total += left[k] * right[k]
+    return total
+
+
+def shifted_products(x: Floats, shift: Floats, w: Floats) -> tuple[float, float]:
+    """|y|^2 and w.y for y = x + shift, in one pass."""
+    square = inner = 0.0
+    for k in range(len(x)):
+        y = x[k] + shift[k]
+        square += y * y
+        inner += w[k] * y
+    return square, inner
+
+
+def add_scaled(x: Floats, factor: float, step: Floats) -> None:
+    """x += factor * step."""
+    for k in range(len(x)):
+        x[k] += factor * step[k]
+
+
+def assign(target: Floats, source: Floats) -> None:
+    """target[:] = source, which takes numba seconds to compile."""
+    for k in range(len(target)):
+        target[k] = source[k]
+
+
+def argmin(values: Floats) -> int:
+    """The first index of the least value."""
+    best, least = 0, values[0]
+    for k in range(1, len(values)):
+        if values[k] < least:
+            best, least = k, values[k]
+    return best
+
+
+def normalise(weights: Floats) -> None:
+    """Scale weights to sum to 1. They are added in order, so both engines round alike."""
+    total = 0.0
+    for k in range(len(weights)):
+        total += weights[k]
+    for k in range(len(weights)):
+        weights[k] /= total
+
+
+def prefetch(array: Floats, first: int, count: int) -> None:
+    """Say that these elements, which may lie past the end, are wanted soon. Python ignores it."""
+
+
+def draw(weights: Floats, rng: np.random.Generator) -> int:
+    """An index drawn in proportion to the weights. Unlike ``rng.choice``, it compiles."""
+    total = 0.0
+    for k in range(len(weights)):
+        total += weights[k]
+    remaining = rng.random() * total
+    chosen = 0
+    for k in range(len(weights)):
+        if weights[k] > 0:
+            chosen = k
+            remaining -= weights[k]
+            if remaining < 0:
+                break
+    return chosen
+
+
+def on_sphere(u: Floats, rng: np.random.Generator) -> None:
+    """Fill u with a uniformly random unit vector."""
+    for k in range(len(u)):
+        u[k] = rng.standard_normal()
+    length = math.sqrt(dot(u, u))
+    for k in range(len(u)):
+        u[k] /= length
+
+
+SUMS = (dot, shifted_products)

@@ -1,0 +1,86 @@
+"""The compiled engine: the SimPy engine's story, where rules give each delay at once."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from simband.core.part import Floats, Integers
+from simband.core.units import NEVER
+from simband.engine.compiled.inbox import ARM, ORIGIN, Inbox
+from simband.engine.compiled.twins import CompiledTwin, Struct, call
+from simband.engine.layout import ChannelLayout
+from simband.engine.rules import SlotRules
+from simband.engine.stages import StageTable
+
+#: Python regains control about this often, in seconds, to show progress and hear Ctrl-C.
+BURST_SECONDS = 0.05
+
+
+def play(
+    rules: SlotRules, table: StageTable, inbox: Inbox, t: int, now: int, last: int
+) -> tuple[int, int, bool]:
+    """Play the slots after t, up to ``last`` or until Python must supply waits or room."""
+    while t < last and table.used_up[0] == 0 and not inbox.is_full():
+        t += 1
+        arm = rules.decide(t, rules.choose(t))
+        loss = rules.score(t, arm, inbox.numbers[inbox.free, 1:])
+        _, arrival, _, loss = table.follow(table.first, now, now, arm, loss)
+        if arrival == NEVER:
+            rules.drop(t)
+        else:
+            inbox.put(arrival, t, arm, loss)
+
+        now += table.gap()
+        for place in range(inbox.collect(now) - 1, -1, -1):
+            row = inbox.due[place]
+            message, numbers = inbox.rows[row], inbox.numbers[row]
+            rules.deliver(t, message[ORIGIN], message[ARM], numbers[0], numbers[1:])
+            inbox.release(row)
+        rules.end_slot()
+    return t, now, inbox.is_full()
+
+
+def finish(rules: SlotRules, inbox: Inbox, horizon: int, costs: Floats, counts: Integers) -> float:
+    pending, oldest = inbox.pending(horizon)
+    total_loss = rules.close(pending, oldest, costs, counts)
+    inbox.clear()
+    return total_loss
+
+
+class CompiledEngine:
+    """Plays compiled rules over one channel, run after run."""
+
+    def __init__(self, layout: ChannelLayout, width: int) -> None:
+        self.layout, self.horizon, self.width = layout, layout.horizon, width
+        self.table = CompiledTwin(layout.table).struct
+        self.capacity = 16
+        self.inbox = CompiledTwin(Inbox(layout.clock.slot, width, self.capacity)).struct
+        self.burst = 16
+        self._kind = None
+
+    def run(
+        self, rules: Struct, sums: tuple[Floats, Integers], progress: Callable[[int], object]
+    ) -> float:
+        """Write a run's costs and counts to ``sums``, and return its total loss."""
+        if rules._numba_type_ is not self._kind:
+            self._kind = rules._numba_type_
+            self._play = call(play, rules, self.table, self.inbox, 0, 0, 0)
+            self._finish = call(finish, rules, self.inbox, 0, *sums)
+        t = now = 0
+        while t < self.horizon:
+            began, before, last = time.perf_counter(), t, min(t + self.burst, self.horizon)
+            t, now, is_full = self._play(rules, self.table, self.inbox, t, now, last)
+            pace = (t - before) / (time.perf_counter() - began + 1e-9)
+            self.burst = max(1, min(16 * self.burst, int(pace * BURST_SECONDS), 2**22))
+            self.layout.refill()
+            if is_full:
+                self._enlarge()
+            progress(t - before)
+        return self._finish(rules, self.inbox, self.horizon, *sums)
+
+    def _enlarge(self) -> None:
+        self.capacity *= 4 if self.capacity < 2**16 else 2
+        larger = CompiledTwin(Inbox(self.layout.clock.slot, self.width, self.capacity))
+        larger.take_over(self.inbox)
+        self.inbox = larger.struct

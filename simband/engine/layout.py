@@ -1,0 +1,171 @@
+"""Collect the stages of a channel and a clock, and keep their tapes of waits supplied."""
+
+from __future__ import annotations
+
+import inspect
+
+import numpy as np
+
+from simband.channels.base import Channel, Finding, Place
+from simband.core import units
+from simband.core.clocks import Clock, Waits, WhenFree
+from simband.core.part import Floats, Measures, fresh, has_measures
+from simband.core.randomness import stream
+from simband.engine import stages
+from simband.engine.stages import CLOCK, END, Stage, StageTable
+from simband.nature import Nature
+
+#: Random waits are drawn in blocks: long enough to be cheap, short enough for many arms.
+SHORTEST_TAPE, LONGEST_TAPE, ALL_TAPES = 64, 2**15, 2**21
+
+
+class ChannelLayout:
+    """The `Layout` that a channel adds itself to. Parts that do not fit are refused here."""
+
+    def __init__(self, channel: Channel, clock: Clock, nature: Nature, horizon: int) -> None:
+        self.clock, self.arms, self.horizon = clock, nature.arms, horizon
+        self._losses = nature.loss_range
+        if horizon * clock.slot >= units.FAR // (1 if clock.regular else 2):
+            raise ValueError(f"{horizon:,} such slots outlast the clock, which counts 73 years")
+        #: The stages that are SimPy processes.
+        self.processes: dict[int, Channel] = {}
+        #: This run's copy of what each stage is made from, if it has a state.
+        self.running: dict[int, Waits | Channel] = {}
+        self.findings: set[Finding] = set()
+        self._stages = [Stage(stages.LATENCY)]
+        self._waits: dict[int, tuple[Waits, float]] = {CLOCK: (clock, horizon)}
+        self._exits: list[int] = []
+        self.tallies: dict[str, int] = {}
+        self._measured: list[tuple[str, Channel, int]] = []
+        first = self.add(channel, Place(END, horizon, "channel"))
+
+        known = {at: each.known_ticks(horizon, clock.slot) for at, (each, _) in self._waits.items()}
+        self._drawn = [stage for stage in known if known[stage] is None]
+        lengths = np.zeros(len(self._stages), dtype=np.int64)
+        longest = min(LONGEST_TAPE, ALL_TAPES // max(1, len(self._drawn)))
+        for stage, ticks in known.items():
+            enough = max(SHORTEST_TAPE, min(self._waits[stage][1] + 1, longest))
+            lengths[stage] = enough if ticks is None else len(ticks)
+        self.has_measures = bool(self._measured or self.tallies)
+        self.table = StageTable(self._stages, first, self._exits, lengths, clock.regular)
+        self.table.is_drawn[self._drawn] = True
+        for stage, ticks in known.items():
+            if ticks is not None:
+                self.table.tape[self.table.starts[stage] : self.table.ends[stage]] = ticks
+
+    def add(self, channel: Channel, place: Place) -> int:
+        is_process = type(channel).carry is not Channel.carry  # whatever class it is made from
+        first = self.process(channel, place) if is_process else channel.lay_out(self, place)
+        if has_measures(channel):
+            is_own = is_process or self._waits.get(first, [None])[0] is channel
+            self._measured.append((place.name, channel, first if is_own else END))
+        return first
+
+    def process(self, channel: Channel, place: Place) -> int:
+        if not inspect.isgeneratorfunction(channel.carry):
+            raise ValueError(f"{channel} needs a method carry(env, message) that yields its waits")
+        if channel.paces_decisions and not isinstance(self.clock, WhenFree):
+            raise ValueError(f"{type(channel).__name__} must be the whole channel, not a stage")
+        if channel.is_physical:
+            self.clock.check(channel, in_slots=False)
+        self.processes[len(self._stages)] = channel
+        return self._append(Stage(stages.PROCESS, place.after))
+
+    def wait(self, waits: Waits, whole_slots: bool, place: Place) -> int:
+        self._waits[len(self._stages)] = waits, place.traffic
+        kind = stages.WHOLE_SLOTS if whole_slots else stages.LATENCY
+        return self._append(Stage(kind, place.after))
+
+    def batch(self, period: int, place: Place) -> int:
+        return self._append(Stage(stages.BATCH, place.after, period=period))
+
+    def by_arm(self, exits: list[int]) -> int:
+        self._exits += exits
+        return self._append(Stage(stages.BY_ARM, other=len(self._exits) - len(exits)))
+
+    def by_loss(self, threshold: float, up_to: int, above: int) -> int:
+        return self._append(Stage(stages.BY_LOSS, up_to, above, threshold=threshold))
+
+    def deadline(
+        self, inside: Channel, length: int, whole_slots: bool, tally: str, place: Place
+    ) -> int:
+        worst, count = float(self._losses[1]), self.tallies.setdefault(tally, len(self.tallies))
+        slots = length if whole_slots else 0
+        end = self._append(Stage(stages.DEADLINE, place.after, slots, length, worst, count))
+        first = self.add(inside, place.within("delay", after=end))
+        if {stage.kind for stage in self._stages[end + 1 :]} & {stages.PROCESS, stages.TIMER}:
+            raise ValueError(f"{inside} is cut off in time, so it must be made of plain rules")
+        below_worst = float(np.nextafter(worst, -np.inf))
+        return self._append(Stage(stages.TIMER, first, end, threshold=below_worst))
+
+    @property
+    def is_known(self) -> bool:
+        """Whether every run has the same delays, whatever is played."""
+        kinds = {stage.kind for stage in self._stages}
+        return not self._drawn and kinds <= {stages.LATENCY, stages.WHOLE_SLOTS, stages.BATCH}
+
+    def reads_loss_before(self, channel: Channel | None) -> bool:
+        """Whether a message can meet a stage that needs its loss before it meets this process."""
+        reached = {self.table.first}
+        for at, stage in reversed(list(enumerate(self._stages))):  # messages go to lower numbers
+            if at in reached and (channel is None or self.processes.get(at) is not channel):
+                if stage.kind in (stages.BY_LOSS, stages.TIMER):
+                    return True
+                exits = self._exits[stage.other : stage.other + self.arms]
+                reached.update(exits if stage.kind == stages.BY_ARM else [stage.after])
+        return False
+
+    def start(self, seed: int, run: int) -> None:
+        self.table.next[:] = self.table.starts
+        self.table.used_up[0] = self.table.tallies[:] = 0
+        self._sources = {
+            stage: (fresh(self._waits[stage][0]), stream(seed, run, "channel", stage))
+            for stage in self._drawn
+        }
+        self.running = {stage: waits for stage, (waits, _) in self._sources.items()}
+        for stage in self._drawn:
+            self._draw(stage)
+
+    def refill(self) -> None:
+        used_up = self.table.used_up
+        if used_up[0]:
+            for stage in used_up[1 : used_up[0] + 1].tolist():
+                self._draw(stage)
+            used_up[0] = 0
+
+    def measures(self) -> dict[str, Measures]:
+        """What the run's channels measured, by their place. One in several places counts once."""
+        found: dict[int, tuple[str, Measures]] = {}
+        for name, channel, stage in self._measured:
+            if isinstance(copy := self.running.get(stage, channel), Channel):
+                found.setdefault(id(copy), (name, copy.measures()))
+        tallies = {name: self.table.tallies[at] for name, at in self.tallies.items()}
+        return dict(found.values()) | {"deadline": tallies}
+
+    def sample_delays(self, seed: int) -> Floats:
+        """Delays in slots of the best loss, a row for each arm; infinite where it is not heard."""
+        if self.processes:
+            raise ValueError("the delays of a SimPy channel are not known in advance")
+        arms, slot, best = max(1, self.arms), self.clock.slot, self._losses[0]
+        delays = np.zeros((max(4000 // arms, min(100, 10**5 // arms), 1), arms))
+        slots = stream(seed, "sample").integers(self.horizon, size=delays.shape).tolist()
+        self.start(seed, run=-1)
+        for row, arm in np.ndindex(delays.shape):
+            now = slots[row][arm] * slot
+            _, due, _, told = self.table.follow(self.table.first, now, now, arm, best)
+            self.refill()
+            is_heard = due != units.NEVER and told == best
+            delays[row, arm] = max(due - now - 1, 0) // slot if is_heard else np.inf
+        return delays.T
+
+    def _draw(self, stage: int) -> None:
+        waits, rng = self._sources[stage]
+        tape = self.table.tape[self.table.starts[stage] : self.table.ends[stage]]
+        ticks = waits.drawn_ticks(len(tape), rng, self.clock.slot)
+        if len(ticks) != len(tape):
+            raise ValueError(f"{waits} was asked for {len(tape)} delays, but gave {len(ticks)}")
+        tape[:] = ticks
+
+    def _append(self, stage: Stage) -> int:
+        self._stages.append(stage)
+        return len(self._stages) - 1

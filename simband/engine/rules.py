@@ -1,0 +1,165 @@
+"""The rules of a slot. Both engines make the same calls:
+
+    arm = rules.decide(t, rules.choose(t))
+    loss = rules.score(t, arm, values)
+    rules.deliver(t, origin, arm, loss, values)    for each arrival
+    rules.end_slot()
+
+``values`` is the room in the message for what feedback holds besides an arm and a loss.
+"""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral
+from typing import Generic
+
+import numpy as np
+
+from simband.channels import Message
+from simband.core import faults
+from simband.core.decision import decision_kind
+from simband.core.feedback.base import A
+from simband.core.part import Floats, Integers, compilable
+from simband.core.vectors import assign
+from simband.engine.ledger import Ledger
+from simband.learners import Learner
+from simband.learners.levels import gate_for
+from simband.nature import ConvexNature, Nature
+from simband.nature.base import AGAINST_MEANS
+
+
+class SlotRules(Generic[A]):
+    """Joins a started learner and a started nature, and keeps their ledger."""
+
+    #: The share of its range by which rounding may carry a loss past a bound.
+    slack = 0.0
+
+    def __init__(
+        self, learner: Learner, nature: Nature, horizon: int, tracing: bool, action_size: int
+    ) -> None:
+        self.nature, self.range = nature, faults.LossRange(*nature.loss_range, self.slack)
+        kind = decision_kind(learner.uses_context, nature.has_masks)
+        self.decision = kind(nature.arms, nature.context_shape)
+        self.feedback = nature.feedback_for(learner)
+        self.feedback.start(learner, nature)
+        self.feedback.width = nature.width(learner) or self.feedback.width
+        self.gate = gate_for(learner, self.feedback.empty_sum())
+        by_means = nature.regret_kind in AGAINST_MEANS
+        policy_size = len(learner.policy()) if tracing else 0
+        self.ledger = Ledger(horizon, by_means, tracing, action_size, policy_size)
+
+    def choose(self, t: int) -> object:
+        """The learner's action. The SimPy engine passes it through `vet`."""
+        return self.decision.put(t, self.nature, self.gate.learner)
+
+    def vet(self, t: int, action: object) -> A:
+        """Refuse an action of a type that numba would have refused to compile."""
+        raise NotImplementedError
+
+    def decide(self, t: int, action: A) -> int:
+        raise NotImplementedError
+
+    def score(self, t: int, arm: int, values: Floats) -> float:
+        raise NotImplementedError
+
+    def deliver(self, t: int, origin: int, arm: int, loss: float, values: Floats) -> None:
+        self.ledger.arrived(origin, t)
+        self.feedback.deliver(self.gate, origin, arm, loss, values)
+
+    def drop(self, origin: int) -> None:
+        self.ledger.dropped(origin)
+
+    def end_slot(self) -> None:
+        self.feedback.end_slot(self.gate)
+
+    def close(self, pending: int, oldest_pending: int, costs: Floats, counts: Integers) -> float:
+        return self.ledger.close(pending, oldest_pending, costs, counts)
+
+    def describe(self, message: Message) -> None:
+        """Add the action to a message, for a nature that works with its channel."""
+
+    def settle(self, message: Message) -> float:
+        """The loss that a channel determined. One lost before it had an outcome is the worst."""
+        loss = self.range.high if message.outcome is None else self.nature.score(message)
+        self.range.check(message.origin, loss)
+        self.ledger.scored(message.origin, loss, 0.0)
+        return loss
+
+
+@compilable
+class ArmRules(SlotRules[int]):
+    def __init__(self, learner: Learner, nature: Nature, horizon: int, tracing: bool) -> None:
+        super().__init__(learner, nature, horizon, tracing, action_size=1)
+        self.arms = nature.arms
+
+    def vet(self, t: int, action: object) -> int:
+        if type(action) is not int and (not isinstance(action, Integral) or action is True):
+            raise faults.InvalidArm(t, action, self.arms - 1)
+        return int(action)
+
+    def decide(self, t: int, action: int) -> int:
+        arm = int(action)
+        if not 0 <= arm < self.arms or arm != action:
+            raise faults.InvalidArm(t, action, self.arms - 1)
+        if not self.decision.available[arm]:
+            raise faults.UnavailableArm(t, arm)
+        self.ledger.decided(t)
+        if self.ledger.tracing:
+            self.ledger.action[t - 1, 0] = arm
+            self.ledger.note_policy(t, self.gate.learner.policy())
+        return arm
+
+    def score(self, t: int, arm: int, values: Floats) -> float:
+        loss = self.nature.loss(t, arm)
+        loss = math.nan if loss is None else float(loss)
+        self.range.check(t, loss)
+        self.ledger.scored(t, loss, self.nature.gap(t, arm))
+        self.feedback.fill(t, arm, loss, values, self.gate.learner, self.nature)
+        return loss
+
+
+@compilable
+class PointRules(SlotRules[Floats]):
+    slack = 1e-9
+
+    def __init__(self, learner: Learner, nature: ConvexNature, horizon: int, tracing: bool) -> None:
+        self.domain, self.point = nature.domain, np.zeros(nature.domain.dim)
+        super().__init__(learner, nature, horizon, tracing, self.domain.dim)
+
+    def vet(self, t: int, action: object) -> Floats:
+        try:
+            return np.array(action, dtype=float).reshape(self.domain.dim)
+        except (TypeError, ValueError):
+            raise faults.InvalidPoint(t, self.domain.dim) from None
+
+    def decide(self, t: int, action: Floats) -> int:
+        if len(action) != len(self.point) or not self.domain.contains(action):
+            raise faults.InvalidPoint(t, len(self.point))
+        assign(self.point, action)
+        self.ledger.decided(t)
+        if self.ledger.tracing:
+            assign(self.ledger.action[t - 1], action)
+            self.ledger.note_policy(t, self.gate.learner.policy())
+        return 0
+
+    def score(self, t: int, arm: int, values: Floats) -> float:
+        loss = float(self.nature.loss(t, self.point))
+        self.range.check(t, loss)
+        self.ledger.scored(t, loss, self.nature.gap(t, self.point))
+        self.feedback.fill(t, self.point, loss, values, self.gate.learner, self.nature)
+        return loss
+
+    def describe(self, message: Message) -> None:
+        offsets = np.asarray(self.gate.learner.probes())
+        message.point = self.point.copy()
+        message.probes = offsets.copy() if offsets.flags.writeable else offsets
+
+
+Rules = ArmRules | PointRules
+
+
+def rules_for(learner: Learner, nature: Nature, horizon: int, tracing: bool) -> Rules:
+    if isinstance(nature, ConvexNature):
+        return PointRules(learner, nature, horizon, tracing)
+    return ArmRules(learner, nature, horizon, tracing)

@@ -1,0 +1,1 @@
+"""Experiments: whether their parts fit, their plan, their regret, and who computes them."""

@@ -1,0 +1,111 @@
+"""Who takes part in an experiment, and whether each fits its nature."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+from simband.core import validation
+from simband.learners import Learner
+from simband.learners.base import Sees
+from simband.nature import ConvexNature, Nature
+from simband.nature.base import AGAINST_MEANS, RegretKind
+from simband.nature.domains import Domain
+
+
+@dataclass(frozen=True)
+class Undelayed:
+    """A learner whose feedback skips the channel, tuned for no delay.
+
+    Given the name of another learner in the experiment, or that very object, it is that
+    learner's twin and draws the same random numbers, so their difference is the cost of delay,
+    which includes any more cautious tuning that the delay calls for.
+    """
+
+    learner: Learner | str
+
+
+class Entrant(NamedTuple):
+    learner: Learner
+    #: The name that its random stream depends on.
+    stream: str
+    delayed: bool
+
+
+def line_up(learners: Mapping[str, Learner | Undelayed], nature: Nature) -> dict[str, Entrant]:
+    _check_nature(nature)
+    if not isinstance(learners, Mapping) or not learners:
+        raise ValueError("learners must map names to learners: {'DEXP3': learners.DEXP3()}")
+    originals = {name: each for name, each in learners.items() if not isinstance(each, Undelayed)}
+    entrants = {}
+    for name, entry in learners.items():
+        if not isinstance(name, str) or not name:
+            raise ValueError(f"a learner's name must be text, not {name!r}")
+        if not isinstance(entry, Undelayed):
+            entrants[name] = Entrant(entry, name, delayed=True)
+        elif isinstance(entry.learner, str):
+            twin = validation.one_of(f"the original of {name}", entry.learner, list(originals))
+            entrants[name] = Entrant(originals[twin], twin, delayed=False)
+        else:
+            twins = [other for other, each in originals.items() if each is entry.learner]
+            entrants[name] = Entrant(entry.learner, min(twins, default=name), delayed=False)
+        if nature.channel is not None and not entrants[name].delayed:
+            raise ValueError(f"{name} cannot skip the channel, which determines the losses")
+        _check_fit(name, entrants[name].learner, nature)
+    return entrants
+
+
+def _check_nature(nature: Nature) -> None:
+    if not isinstance(nature, Nature):
+        raise ValueError(f"nature must be a Nature, such as nature.Table(losses), not {nature!r}")
+    validation.one_of("regret_kind", nature.regret_kind, get_args(RegretKind))
+    if type(nature).loss is Nature.loss and not nature.scores_late:
+        raise ValueError(f"{nature} needs a method loss(t, action)")
+    if nature.regret_kind in AGAINST_MEANS and type(nature).gap is Nature.gap:
+        raise ValueError(f"{nature} needs a method gap(t, action) for {nature.regret_kind} regret")
+    if nature.has_masks and type(nature).available_arms is Nature.available_arms:
+        raise ValueError(f"{nature} needs a method available_arms(t), which gives its mask")
+    if nature.has_masks and isinstance(nature, ConvexNature):
+        raise ValueError(f"{nature} has a mask of available arms, but offers {nature.offers}")
+    if not isinstance(nature, ConvexNature):
+        validation.whole("nature's number of arms", nature.arms, 2, validation.MAX_ARMS)
+        validation.interval("loss_range", nature.loss_range)
+    elif not isinstance(getattr(nature, "domain", None), Domain):
+        raise ValueError(f"{nature} needs a domain, such as sb.Ball(3)")
+
+
+def _check_fit(name: str, learner: Learner, nature: Nature) -> None:
+    if not isinstance(learner, Learner):
+        fix = "add () after the class" if isinstance(learner, type) else "subclass sb.Learner"
+        raise ValueError(f"{name} is {learner!r}, which is not a learner; {fix}")
+    offered = nature.offers
+    validation.one_of(f"{name}.chooses", learner.chooses, ["arms", "points", "paths", "either"])
+    validation.one_of(f"{name}.sees", learner.sees, get_args(Sees))
+    if learner.chooses not in (offered, "either"):
+        raise ValueError(
+            f"{name} chooses {learner.chooses}, but {type(nature).__name__} offers {offered}"
+        )
+    if learner.sees == "full" and not (isinstance(nature, ConvexNature) and nature.has_gradient):
+        raise ValueError(f"{name} needs gradients, but {type(nature).__name__} was given none")
+
+    context = ["context"] if learner.uses_context else []
+    if nature.has_masks:
+        _require(name, learner, "act_among", ["available", *context], "not every arm can be played")
+    else:
+        _require(name, learner, "act", context, f"uses_context = {learner.uses_context}")
+    told = ["total"] if learner.sees == "anonymous" else [*nature.feedback_for(learner).arguments]
+    origin = ["origin"] if learner.sees in ("known delay", "full") else []
+    _require(name, learner, "observe", told + origin, f"it has sees = {learner.sees!r}")
+
+
+def _require(name: str, learner: Learner, method: str, arguments: list[str], reason: str) -> None:
+    """Refuse a learner that cannot take a call which the engines would make."""
+    try:
+        inspect.signature(getattr(learner, method)).bind(*arguments)
+        is_written = method != "act" or type(learner).act is not Learner.act
+    except (AttributeError, TypeError):
+        is_written = False
+    if not is_written:
+        raise ValueError(f"{name} needs {method}({', '.join(arguments)}), since {reason}")

@@ -1,0 +1,149 @@
+"""Decide, before the run, what each learner is told and which engine plays it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from simband.channels import Channel, Fixed, Periodic
+from simband.core import validation
+from simband.core.clocks import Clock
+from simband.core.part import Floats
+from simband.core.problem import Problem
+from simband.core.randomness import stream
+from simband.engine.job import Job, why_not_compilable
+from simband.engine.layout import ChannelLayout
+from simband.engine.ledger import Counts
+from simband.experiment.lineup import Entrant
+from simband.learners import Learner, Uniform
+from simband.nature import ConvexNature, Nature
+
+#: Decisions that Python makes in the time that numba takes to load.
+WORTH_COMPILING = 50_000
+
+
+class EngineRefused(ValueError):
+    """The engine that was asked for cannot run a job."""
+
+
+class World(NamedTuple):
+    nature: Nature
+    channel: Channel
+    clock: Clock
+    horizon: int
+    layout: ChannelLayout
+    entrants: dict[str, Entrant]
+    company: dict[str, World]
+
+
+class Plan:
+    """A job for each learner. Each is started once here, so bad settings fail before the run."""
+
+    def __init__(
+        self, world: World, seed: int, engine: str, runs: int, names: Iterable[str] | None = None
+    ) -> None:
+        self.world = world
+        self.seed = validation.whole("seed", seed, least=0)
+        self.engine = validation.one_of("engine", engine, ["auto", "simpy", "compiled"])
+        self._decisions = world.horizon * runs * len(world.entrants)
+        self._foresight = _Foresight(world._replace(entrants={}), self.seed)
+        #: Each learner as it stands after ``start``.
+        self.started: dict[str, Learner] = {}
+        names = world.entrants if names is None else names
+        self.jobs = {name: self.job(name, world.entrants[name]) for name in names}
+
+    def findings(self) -> list[str]:
+        """What the channels make of their own delays."""
+        layout = self.world.layout
+        writers = [] if layout.processes else sorted(layout.findings, key=repr)
+        return [line for write in writers for line in write(self._foresight.delays())]
+
+    def job(self, name: str, entrant: Entrant) -> Job:
+        world, foresight = self.world, self._foresight
+        problem = _problem(world.nature, world.horizon, foresight)
+        if not entrant.delayed:
+            world, problem = world._replace(channel=Fixed(0)), problem.undelayed(world.horizon)
+        job = _job(name, entrant, problem, world, self.seed)
+        self.started[name] = _choose_engine(job, self.engine, self._decisions)
+        return job
+
+
+class _Foresight:
+    """The delays that tunings ask for, found when the first one asks."""
+
+    def __init__(self, world: World, seed: int) -> None:
+        self.world, self.seed = world, seed
+
+    @functools.cached_property
+    def counts(self) -> tuple[int, int, int]:
+        """D, the largest delay and the most in flight; unless known, from a run of uniform play."""
+        world = self.world
+        channel = world.channel
+        if isinstance(channel, Periodic) and channel.counts_slots and world.layout.is_known:
+            return channel.foresee(world.horizon)
+        problem = _problem(world.nature, world.horizon, self)
+        job = _job("the pilot run", Entrant(Uniform(), "pilot", True), problem, world, self.seed)
+        _choose_engine(job, "auto", world.horizon)
+        counts = Counts(*job.run(range(-1, 0)).counts[0].tolist())
+        return counts.kept_delay, counts.max_delay, counts.max_outstanding
+
+    def delays(self) -> Floats:
+        return self._sample
+
+    @functools.cached_property
+    def _sample(self) -> Floats:
+        return self.world.layout.sample_delays(self.seed)
+
+    def get(self, place: int) -> int:
+        return self.counts[place]
+
+
+def _problem(nature: Nature, horizon: int, foresight: _Foresight) -> Problem:
+    convex = nature if isinstance(nature, ConvexNature) else None
+    problem = Problem(
+        nature.arms or None,
+        convex.domain if convex else None,
+        horizon=horizon,
+        total_delay=functools.partial(foresight.get, 0),
+        max_delay=functools.partial(foresight.get, 1),
+        max_outstanding=functools.partial(foresight.get, 2),
+        loss_range=convex.loss_range if convex else (0.0, 1.0),
+        lipschitz=convex.lipschitz if convex else np.inf,
+        context_size=nature.context_size,
+        delays=foresight.delays,
+    )
+    problem.context_shape = nature.context_shape
+    return problem
+
+
+def _job(name: str, entrant: Entrant, problem: Problem, world: World, seed: int) -> Job:
+    parts = entrant.learner, problem, world.nature, world.channel, world.clock
+    job = Job(name, entrant.stream, *parts, world.horizon, seed)
+    for other, its_world in world.company.items():
+        its_seed = int(stream(seed, "company", other).integers(2**62))
+        (job.company[other],) = Plan(its_world, its_seed, "simpy", runs=1).jobs.values()
+        job.company[other].accelerate = False  # its ledger is read from Python
+    return job
+
+
+def _choose_engine(job: Job, wanted: str, decisions: int) -> Learner:
+    """Set the job's engine, and return its learner as started."""
+    try:
+        rules = job.start(run=0)[0]
+    except ValueError as error:
+        raise ValueError(f"{job.name}: {error}") from error
+    reason = why_not_compilable(rules) or ("it has company" if job.company else None)
+    for channel in job.layout().processes.values():
+        reason = f"{type(channel).__name__} is a SimPy process, so its delays are not known in time"
+    if wanted == "compiled" and reason:
+        raise EngineRefused(f"{job.name} cannot run compiled: {reason}")
+    nature = job.nature
+    effort = 1 + nature.domain.dim**2 / 5 if isinstance(nature, ConvexNature) else nature.arms / 10
+    effort = 1 if nature.scores_late else effort  # the time then goes to the channel
+    job.accelerate = decisions * max(1, effort) >= WORTH_COMPILING
+    if wanted == "compiled" or (wanted == "auto" and job.accelerate and not reason):
+        job.engine = "compiled"
+    return rules.gate.learner

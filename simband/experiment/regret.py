@@ -1,0 +1,125 @@
+"""What each kind of regret is measured against."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+
+from simband.core import validation
+from simband.core.part import Floats, fresh
+from simband.core.randomness import is_unused, stream
+from simband.engine.job import Job
+from simband.engine.ledger import Totals, stride
+from simband.experiment.lineup import Entrant
+from simband.experiment.plan import Plan
+from simband.learners import FixedAction, Learner, RoundRobin
+from simband.nature import ConvexNature, Nature
+from simband.nature.base import Comparator
+from simband.nature.hindsight import best_point, point_comparator
+
+_BY_MEANS = {"pseudo": "the best mean", "dynamic": "the best mean of each slot", "none": "nothing"}
+
+
+class RegretBaseline:
+    """The comparator of a plan's runs.
+
+    Attributes:
+        against: Its name.
+        rivals: Fixed policies that must be run, where nature knows no quicker way to the best.
+    """
+
+    def __init__(self, plan: Plan, runs: int) -> None:
+        nature, horizon = plan.world.nature, plan.world.horizon
+        self.kind = nature.regret_kind
+        self.rivals: list[Job] = []
+        if self.kind in _BY_MEANS:
+            self.against = _BY_MEANS[self.kind]
+        elif _is_own_loss(nature) and (known := nature.comparator(horizon)):
+            self.against, self._best = known.name, _between_checkpoints(known.losses)
+        elif isinstance(nature, ConvexNature) and self.kind == "hindsight":
+            self._search(nature, horizon, plan.seed, runs)
+        else:
+            self.against, policies = _policies(nature)
+            self.rivals = [plan.job(str(each), Entrant(each, str(each), True)) for each in policies]
+
+    def note_rivals(self, played: list[Totals]) -> None:
+        if played:
+            losses = np.array([totals.costs for totals in played])
+            self._best = losses[losses.sum(axis=2).argmin(axis=0), np.arange(losses.shape[1])]
+
+    def curves(self, totals: Totals) -> Floats:
+        """Each run's regret at the checkpoints. It takes the place of the costs, to save memory."""
+        costs = totals.costs
+        if self.kind == "none":
+            costs[:] = np.nan
+        elif self.kind not in _BY_MEANS:
+            costs -= self._best
+            # The best action's own sums differ from the comparator's only by the order of adding.
+            costs[abs(costs) < 1e-13 * abs(self._best)] = 0.0
+        return costs.cumsum(axis=1, out=costs)
+
+    def _search(self, nature: ConvexNature, horizon: int, seed: int, runs: int) -> None:
+        first, is_random = _best_fixed_point(nature, horizon, (seed, 0, "nature"))
+        others = [
+            _best_fixed_point(nature, horizon, (seed, run, "nature"))[0]
+            for run in range(1, runs if is_random else 1)
+        ]
+        self.against = "the best fixed point of each run" if is_random else first.name
+        self._best = np.array([_between_checkpoints(best.losses) for best in (first, *others)])
+
+
+def _policies(nature: Nature) -> tuple[str, list[Learner]]:
+    if nature.has_masks:
+        raise ValueError(
+            f"{nature} has a mask, so no fixed arm can be played throughout for regret; "
+            "give it regret_kind = 'dynamic' and gap(t, arm), or regret_kind = 'none'"
+        )
+    if isinstance(nature, ConvexNature):
+        points = nature.fixed_actions()
+        name = f"each run's best of {len(points)} fixed {nature.offers}"
+        return name, [*map(FixedAction, points)]
+    validation.whole("the arms, each of which must be rerun for regret,", nature.arms, most=10_000)
+    arms: list[Learner] = [*map(FixedAction, range(nature.arms))]
+    if nature.regret_kind == "hindsight":
+        return "each run's best fixed arm", arms
+    return "each run's best of the fixed arms and round-robin", [*arms, RoundRobin()]
+
+
+def _is_own_loss(nature: Nature) -> bool:
+    """False if a subclass changed the loss, but inherits a comparator made for the old one."""
+    nearest = next(cls for cls in type(nature).__mro__ if vars(cls).keys() & {"loss", "comparator"})
+    return "comparator" in vars(nearest)
+
+
+def _best_fixed_point(
+    nature: ConvexNature, horizon: int, key: tuple[int, int, str]
+) -> tuple[Comparator, bool]:
+    """The best point of one run, and whether nature drew random numbers in it."""
+    is_random = False
+
+    def each_slot(method: Literal["loss", "gradient"], x: Floats) -> Floats:
+        nonlocal is_random
+        started, rng = fresh(nature), stream(*key)
+        started.start(horizon, rng)
+        at = started.loss if method == "loss" else started.gradient
+        values = np.array([at(t, x) for t in range(1, horizon + 1)], dtype=float)
+        is_random = not is_unused(rng, key)
+        if not np.isfinite(values).all():
+            slot = np.argwhere(~np.isfinite(values))[0, 0] + 1
+            raise ValueError(f"in slot {slot} nature's {method} at {x} is {values[slot - 1]}")
+        return values
+
+    def gradient(x: Floats) -> Floats:
+        return each_slot("gradient", x).sum(axis=0)
+
+    point = best_point(
+        lambda x: each_slot("loss", x).sum(),
+        nature.domain,
+        gradient if nature.has_gradient else None,
+    )
+    return point_comparator(point, each_slot("loss", point)), is_random
+
+
+def _between_checkpoints(losses: Floats) -> Floats:
+    return np.add.reduceat(losses, np.arange(0, len(losses), stride(len(losses))))

@@ -1,0 +1,119 @@
+"""Carry out a plan, on one process or several, and gather the result."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from simband.engine.job import Job, Progress, silent
+from simband.engine.ledger import Counts, Totals, checkpoints
+from simband.experiment.measures import REPORTED_COUNTS, own_measures
+from simband.experiment.plan import Plan
+from simband.experiment.regret import RegretBaseline
+from simband.experiment.workers import open_pool
+from simband.learners import Learner
+from simband.results import Record, Result, Trace
+
+TASKS_PER_WORKER = 4
+Notes = str | Sequence[str]
+
+
+def run_plan(plan: Plan, runs: int, workers: int, label: bool | str, notes: Notes) -> Result:
+    baseline = RegretBaseline(plan, runs)
+    jobs = [*plan.jobs.values(), *baseline.rivals]
+    with progress_bar(label, total=len(jobs) * runs * plan.world.horizon) as progress:
+        if workers == 1:
+            played = [job.run(range(runs), progress) for job in jobs]
+        else:
+            played = _on_workers(jobs, runs, workers, progress)
+    return gather(plan, baseline, played, notes)
+
+
+def gather(plan: Plan, baseline: RegretBaseline, played: list[Totals], notes: Notes) -> Result:
+    """The result, from the totals of the plan's jobs and then of the baseline's rivals."""
+    world = plan.world
+    baseline.note_rivals(played[len(plan.jobs) :])
+    records, learners = {}, played[: len(plan.jobs)]
+    for name, totals, own in zip(plan.jobs, learners, own_measures(learners), strict=True):
+        failed = np.isnan(totals.total_loss)
+        counts = np.where(failed, np.nan, totals.counts.T) if failed.any() else totals.counts.T
+        for tally in [] if world.entrants[name].delayed else world.layout.tallies:
+            own.setdefault(tally, np.zeros(len(failed), dtype=np.int64))  # it met no deadline
+        series = {key: own.pop(key) for key in list(own) if own[key].ndim > 1}
+        measures = own | {"mean_loss": totals.total_loss / world.horizon}
+        measures |= {count: counts[Counts._fields.index(count)] for count in REPORTED_COUNTS}
+        records[name] = Record(_about(plan, name), baseline.curves(totals), measures, series)
+    settings = {
+        "nature": repr(world.nature),
+        "channel": repr(world.channel),
+        "slot": repr(world.clock) if world.clock.physical else None,
+        "horizon": world.horizon,
+        "runs": len(played[0].counts),
+        "seed": plan.seed,
+        "regret_kind": baseline.kind,
+        "against": baseline.against,
+    }
+    lines = [notes] if isinstance(notes, str) else list(notes)
+    return Result(settings, checkpoints(world.horizon), records, lines, findings=plan.findings())
+
+
+def trace_job(job: Job, run: int) -> Trace:
+    rules = job.start(run, tracing=True)[0]
+    job.run(range(run, run + 1), traced=rules)
+    ledger = rules.ledger
+    action = ledger.action[:, 0].astype(np.int64) if job.nature.arms else ledger.action
+    policy = ledger.policy if ledger.policy.size else None
+    return Trace(action, ledger.loss, ledger.delay, policy, job.engine)
+
+
+@contextmanager
+def progress_bar(label: bool | str, total: int, unit: str = " decisions") -> Iterator[Progress]:
+    if not label:
+        yield silent
+        return
+    from tqdm import tqdm
+
+    words = label if isinstance(label, str) else None
+    with tqdm(desc=words, total=total, unit=unit, unit_scale=total > 9999, leave=False) as bar:
+        yield bar.update
+
+
+def _on_workers(jobs: list[Job], runs: int, workers: int, progress: Progress) -> list[Totals]:
+    size = -(-runs // (workers * TASKS_PER_WORKER))
+    shares = [range(first, min(first + size, runs)) for first in range(0, runs, size)]
+    played = []
+    with open_pool(workers, None) as pool:
+        for futures in [[pool.submit(Job.run, job, share) for share in shares] for job in jobs]:
+            for future in futures:
+                progress(len(future.result().counts) * jobs[0].horizon)
+            pieces = zip(*(future.result() for future in futures), strict=True)
+            played.append(Totals(*map(np.concatenate, pieces)))
+    return played
+
+
+def _about(plan: Plan, name: str) -> dict[str, str]:
+    job, delayed = plan.jobs[name], plan.world.entrants[name].delayed
+    told = ", ".join(f"{fact}={value}" for fact, value in job.problem.told.items())
+    if delayed and job.problem.told.keys() - {"horizon"} and not plan.world.layout.is_known:
+        told += " (from a pilot run)"
+    return {
+        "learner": repr(job.learner) if delayed else f"Undelayed({job.learner!r})",
+        "sees": job.learner.sees,
+        "told": told or "nothing",
+        "tuning": _tuning(plan.started[name]),
+        "engine": job.engine,
+    }
+
+
+def _tuning(started: Learner) -> str:
+    """The values that a learner's numeric settings ended up with."""
+    values = {
+        name: vars(started).get(name)
+        for name in inspect.signature(type(started).__init__).parameters
+    }
+    return ", ".join(
+        f"{name}={value:.6g}" for name, value in values.items() if isinstance(value, int | float)
+    )

@@ -1,0 +1,37 @@
+"""A map of where packets went."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from simband.results import plots
+from simband.results.charts import facets
+
+
+def network(figure: Figure, table: pd.DataFrame, panel: str | None = None) -> None:
+    """Links from (x1, y1) to (x2, y2), as thick as their share, with a cross if they fail."""
+    for ax, links in facets(figure, table, panel, plots.PANEL):
+        ends = links[["x1", "y1", "x2", "y2"]].to_numpy(float).reshape(-1, 2, 2)
+        share = links.share.to_numpy(float)
+        ax.add_collection(LineCollection(list(ends), colors="#c4c9d0", linewidths=0.8))
+        widths = np.where(share > 0, 0.3 + 7 * share, 0)
+        ax.add_collection(LineCollection(list(ends), colors=plots.COLOURS[0], linewidths=widths))
+        ax.plot(*ends.reshape(-1, 2).T, "o", color="#1c2430", ms=2.5)
+        ax.plot(
+            *ends[links.fails.to_numpy(bool)].mean(axis=1).T, "X", color=plots.COLOURS[1], ms=11
+        )
+        names = dict(
+            zip(links[["source", "target"]].to_numpy().ravel(), ends.reshape(-1, 2), strict=True)
+        )
+        used = links[share > 0.2][["source", "target"]].to_numpy().ravel()
+        for name in names if len(names) <= 25 else dict.fromkeys(used[:: 1 + len(used) // 24]):
+            where: Any = {"xytext": (3, 4), "textcoords": "offset points"}
+            ax.annotate(name, names[name], size=7, parse_math=False, **where)
+        ax.set_aspect("equal", adjustable="datalim")
+        ax.margins(0.08)
+        ax.set_axis_off()

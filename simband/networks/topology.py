@@ -1,0 +1,206 @@
+"""A networkx graph as one-way links, and the paths over them."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+import math
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from simband.core import units, validation
+
+MS = 10**6
+EARTH_RADIUS_KM, KM_PER_MS = 6371, 200
+PACKET_BITS = 1500 * 8
+DEFAULT_CAPACITY_MBPS = 1000.0
+DEFAULT_BUFFER_MS = 50
+MAX_PATHS = 1000
+
+Path = tuple[int, ...]
+
+
+class Link(NamedTuple):
+    """One direction of an edge. ``latency`` is in nanoseconds, and ``buffer`` in packets."""
+
+    tail: Hashable
+    head: Hashable
+    latency: int
+    capacity_mbps: float
+    buffer: int
+    loss_rate: float
+
+
+class Topology:
+    """Checks a graph, and notes in `assumed` what it had to fill in."""
+
+    def __init__(self, graph: Any, default_latency: Any, default_capacity_mbps: float) -> None:
+        if not isinstance(graph, nx.Graph):
+            raise ValueError(f"a network needs a networkx graph, not {graph!r}")
+        self.is_directed = graph.is_directed()
+        self.labels = {node: str(label) for node, label in graph.nodes(data="label") if label}
+        self.labels = {node: self.labels.get(node, str(node)) for node in graph}
+        self._repeats = Counter(self.labels.values())
+        self.places = {node: place for node, data in graph.nodes.items() if (place := _place(data))}
+        self._latency = None
+        if default_latency is not None:
+            self._latency = units.nanoseconds("the default latency", default_latency)
+        self._capacity = validation.positive("the default capacity", default_capacity_mbps)
+        self._filled: Counter[str] = Counter()
+
+        #: In an undirected graph, links 2n and 2n + 1 are the two ways of one edge.
+        self.links: list[Link] = []
+        for tail, head, data in graph.edges(data=True):
+            if tail != head:
+                link = self._link(tail, head, {str(key).lower(): data[key] for key in data})
+                back = [] if self.is_directed else [link._replace(tail=head, head=tail)]
+                self.links += [link, *back]
+        edges = len(self.links) // (1 if self.is_directed else 2)
+        self.assumed = [*graph.graph.get("assumed", ())]
+        self.assumed += [f"{n} of {edges} links {what}." for what, n in self._filled.items()]
+
+        # Each link is a node of its own here, so that parallel links make different paths. The
+        # extra nanosecond prefers fewer hops where latencies tie.
+        self._steps = nx.DiGraph()
+        self._steps.add_nodes_from(("node", node) for node in graph)
+        for index, link in enumerate(self.links):
+            self._steps.add_edge(("node", link.tail), index, weight=link.latency + 1)
+            self._steps.add_edge(index, ("node", link.head), weight=0)
+
+    def node(self, name: Any) -> Hashable:
+        """The node with this key or label; ``"London#7"`` picks one of several Londons."""
+        if name in self.labels:
+            return name
+        wanted = str(name).strip().casefold()
+        for spelling in (self.name, self.labels.get, str):
+            found = [node for node in self.labels if str(spelling(node)).casefold() == wanted]
+            found = [node for node in found if spelling(node) == name] or found
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise ValueError(f"{name!r} could be {' or '.join(map(self.name, found))}")
+        names = {self.name(node).casefold(): self.name(node) for node in self.labels}
+        nearest = [names[each] for each in difflib.get_close_matches(wanted, names, cutoff=0)]
+        raise ValueError(f"no node is named {name!r}; the nearest are {', '.join(nearest)}")
+
+    def name(self, node: Hashable) -> str:
+        label = self.labels[node]
+        return label if self._repeats[label] == 1 else f"{label}#{node}"
+
+    def between(self, one: Any, other: Any) -> list[int]:
+        """The links that join two nodes, either way."""
+        ends = {self.node(one), self.node(other)}
+        found = [at for at, link in enumerate(self.links) if {link.tail, link.head} == ends]
+        if not found:
+            raise ValueError(f"no link joins {one} and {other}")
+        return found
+
+    def paths(self, source: Hashable, target: Hashable, count: int) -> list[Path]:
+        """Up to ``count`` paths without loops, shortest first."""
+        if source == target:
+            raise ValueError(f"the source and the target are both {self.name(source)}")
+        found = nx.shortest_simple_paths(self._steps, ("node", source), ("node", target), "weight")
+        try:
+            return [tuple(steps[1::2]) for steps in itertools.islice(found, count)]
+        except nx.NetworkXNoPath:
+            raise ValueError(
+                f"no route leads from {self.name(source)} to {self.name(target)}"
+            ) from None
+
+    def way_back(self, path: Path) -> Path:
+        if self.is_directed:
+            try:
+                return self.paths(self.links[path[-1]].head, self.links[path[0]].tail, 1)[0]
+            except ValueError as error:
+                raise ValueError(f"{error}, so no acknowledgement could come back") from None
+        return tuple(link ^ 1 for link in reversed(path))
+
+    def onward_links(self, source: Hashable, target: Hashable) -> list[int]:
+        """The links that lead away from the source and towards the target. They form no loop."""
+        gone = nx.single_source_dijkstra_path_length(self._steps, ("node", source))
+        left = nx.single_source_dijkstra_path_length(self._steps.reverse(False), ("node", target))
+        progress = {
+            key[1]: gone[key] - left[key] for key in gone.keys() & left.keys() if type(key) is tuple
+        }
+        return [
+            index
+            for index, link in enumerate(self.links)
+            if progress.get(link.tail, math.inf) < progress.get(link.head, -math.inf)
+        ]
+
+    def latency_ms(self, path: Path) -> float:
+        """One way, without queueing or transmission."""
+        return sum(self.links[link].latency for link in path) / MS
+
+    def describe(self, path: Path) -> str:
+        nodes = [self.links[path[0]].tail, *(self.links[link].head for link in path)]
+        return " > ".join(map(self.name, nodes))
+
+    def layout(self) -> dict[Hashable, Any]:
+        """Where to draw each node: at its coordinates, or among its neighbours."""
+        graph = nx.Graph(link[:2] for link in self.links)
+        if len(self.places) < len(graph) / 2:
+            return nx.spring_layout(graph, seed=0)
+        places = dict(self.places)
+        for node in itertools.chain.from_iterable(nx.bfs_layers(graph, [*places.keys() & graph])):
+            near = [places[other] for other in graph[node] if other in places]
+            places.setdefault(node, np.mean(near or [(0, 0)], axis=0))
+        return {node: places.get(node, next(iter(places.values()))) for node in graph}
+
+    def _link(self, tail: Hashable, head: Hashable, data: dict[str, Any]) -> Link:
+        name = f"the link {self.name(tail)} - {self.name(head)}"
+
+        def number(key: str, least: float, most: float) -> float | None:
+            if data.get(key) is None:
+                return None
+            try:
+                if least <= float(data[key]) <= most:
+                    return float(data[key])
+            except (TypeError, ValueError):
+                pass
+            raise ValueError(
+                f"{name} has {key} = {data[key]!r}; it must be from {least:g} to {most:g}"
+            )
+
+        if (milliseconds := number("latency_ms", 0, 1e9)) is not None:
+            latency = round(milliseconds * MS)
+        elif tail in self.places and head in self.places:
+            latency = round(_kilometres(self.places[tail], self.places[head]) / KM_PER_MS * MS)
+            self._filled[f"have the latency of their great circle at {KM_PER_MS} km/ms"] += 1
+        elif self._latency is not None:
+            latency = self._latency
+            self._filled[f"have the default latency, {latency / MS:g} ms"] += 1
+        else:
+            raise ValueError(
+                f"{name} has no latency_ms, and its ends lack coordinates; "
+                "give a default latency, such as --default-latency 5ms"
+            )
+        if (capacity := number("capacity_mbps", 1e-6, 1e9)) is None:
+            capacity = self._capacity
+            self._filled[f"have the default capacity, {capacity:g} Mbit/s"] += 1
+        if (buffer := number("buffer_packets", 1, 1e12)) is None:
+            buffer = max(10, capacity * 1e3 * DEFAULT_BUFFER_MS / PACKET_BITS)
+            self._filled[f"buffer {DEFAULT_BUFFER_MS} ms of traffic, and at least 10 packets"] += 1
+        return Link(tail, head, latency, capacity, int(buffer), number("loss_rate", 0, 1) or 0.0)
+
+
+def _place(data: dict[Any, Any]) -> tuple[float, float] | None:
+    """Longitude and latitude."""
+    named = {str(key).lower(): value for key, value in data.items()}
+    for east, north in (("longitude", "latitude"), ("lon", "lat")):
+        if named.get(east) is not None and named.get(north) is not None:
+            place = float(named[east]), float(named[north])
+            return place if abs(place[0]) <= 360 and abs(place[1]) <= 90 else None
+    return None
+
+
+def _kilometres(one: tuple[float, float], other: tuple[float, float]) -> float:
+    (x1, y1), (x2, y2) = map(math.radians, one), map(math.radians, other)
+    haversine = (
+        math.sin((y2 - y1) / 2) ** 2 + math.cos(y1) * math.cos(y2) * math.sin((x2 - x1) / 2) ** 2
+    )
+    return 2 * EARTH_RADIUS_KM * math.asin(min(1.0, math.sqrt(haversine)))

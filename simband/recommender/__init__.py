@@ -1,0 +1,1 @@
+"""Recommenders: audiences, late conversions, ratings and logs of delays."""

@@ -1,0 +1,45 @@
+"""Successes that are reported late, and failures that are never reported."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from simband.channels.base import Channel, Layout, Place
+from simband.channels.combinations import ChannelLike, PerArm, Period, as_channel
+from simband.core import units
+from simband.core.part import Floats
+
+
+class Conversions(Channel):
+    """Only a success sends news, and an attribution window cuts off the late ones.
+
+    Any loss below nature's worst is a success. If the window closes in silence, the learner is
+    told the worst loss. Regret still counts what really happened.
+
+    Args:
+        delay: A success's delay: a channel made of rules, or a list with one for each arm.
+        window: In slots, or a time such as ``"7d"``.
+    """
+
+    def __init__(self, delay: ChannelLike | list | tuple, window: int | units.Duration) -> None:
+        self.delay = PerArm(delay) if isinstance(delay, list | tuple) else as_channel(delay)
+        self.window = Period.of("window", window, least=0)
+
+    def lay_out(self, layout: Layout, place: Place) -> int:
+        if not layout.arms:
+            raise ValueError("Conversions needs arms, and a delay that is made of rules")
+        layout.findings.add(_hidden_by_the_window)
+        length = self.window.ticks(self, layout.clock)
+        tally = "conversions_hidden"
+        return layout.deadline(self.delay, length, self.window.in_slots, tally, place)
+
+
+def _hidden_by_the_window(delays: Floats) -> list[str]:
+    """Name the arms that lose the most conversions to the window."""
+    hidden = np.isinf(delays).mean(axis=1)
+    return [
+        f"The window hides {'all' if hidden[arm] == 1 else f'about {hidden[arm]:.0%}'} "
+        f"of the conversions of arm {arm}."
+        for arm in np.argsort(-hidden, kind="stable")[:5]
+        if hidden[arm] > 0.25
+    ]

@@ -1,0 +1,165 @@
+"""The numbers of experiments, and the tables that follow from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from simband.core import validation
+from simband.core.part import Floats, Integers
+from simband.results.exhibits import Exhibit
+from simband.results.intervals import estimate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(eq=False)
+class Record:
+    """One learner's runs. Each array has a row for each run.
+
+    Attributes:
+        about: What it is, sees and was told.
+        curves: Regret at the checkpoints.
+        measures: A number for each run.
+        series: An array for each run, such as the shares of paths over time.
+    """
+
+    about: dict[str, Any]
+    curves: Floats
+    measures: dict[str, Any]
+    series: dict[str, Any]
+
+    def per_run(self) -> dict[str, Any]:
+        return {"regret": self.curves[:, -1], **self.measures}
+
+
+@dataclass(eq=False, repr=False)
+class ResultData:
+    """The runs of one experiment. `Result` describes the attributes."""
+
+    settings: dict[str, Any]
+    slots: Integers
+    records: dict[str, Record]
+    notes: list[str] = field(default_factory=list)
+    name: str = "experiment"
+    #: The command and package versions, once saved.
+    source: dict[str, Any] = field(default_factory=dict)
+    exhibits: list[Exhibit] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    varied: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def regret_kind(self) -> str:
+        return str(self.settings["regret_kind"])
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each learner: means over the runs, with 95% intervals."""
+        import pandas as pd
+
+        rows = {}
+        for name, record in self.records.items():
+            row = dict(
+                zip(("regret", "ci_low", "ci_high"), estimate(record.curves[:, -1]), strict=True)
+            )
+            others = {measure: estimate(values) for measure, values in record.measures.items()}
+            row["regret_kind"] = self.regret_kind
+            row |= {measure: value.mean for measure, value in others.items()}
+            row["runs"] = np.isfinite(record.measures["mean_loss"]).sum()
+            row |= {fact: record.about[fact] for fact in ("sees", "told", "engine")}
+            for measure, value in others.items():
+                row |= {f"{measure}_ci_low": value.low, f"{measure}_ci_high": value.high}
+            rows[name] = row
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("learner")
+
+    def runs(self) -> pd.DataFrame:
+        """A row for each learner and run that finished."""
+        import pandas as pd
+
+        tables = {name: pd.DataFrame(record.per_run()) for name, record in self.records.items()}
+        return pd.concat(tables, names=["learner", "run"]).dropna(subset="mean_loss")
+
+    def curve(self, learner: str) -> pd.DataFrame:
+        """A learner's mean regret at each checkpoint, with its interval."""
+        import pandas as pd
+
+        values = np.column_stack(estimate(self._record(learner).curves))
+        return pd.DataFrame(
+            values, pd.Index(self.slots, name="slot"), ["regret", "ci_low", "ci_high"]
+        )
+
+    def compare(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
+        """Each learner minus ``baseline``, paired run by run.
+
+        By default the measure is regret, or mean loss where there is none, and the baseline is
+        the learner with the least of it.
+        """
+        import pandas as pd
+
+        measure = measure or ("mean_loss" if self.regret_kind == "none" else "regret")
+        values = {name: record.per_run() for name, record in self.records.items()}
+        known = {name: None for each in values.values() for name in each}
+        validation.one_of("measure", measure, list(known))
+        values = {name: each for name, each in values.items() if measure in each}
+        baseline = baseline or min(
+            values, key=lambda name: np.nan_to_num(values[name][measure].mean(), nan=np.inf)
+        )
+        base = values[validation.one_of("learner", baseline, list(values))][measure]
+        rows = {name: (*estimate(each[measure] - base), baseline) for name, each in values.items()}
+        columns = ["difference", "ci_low", "ci_high", "baseline"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("learner")
+
+    def _record(self, learner: str) -> Record:
+        return self.records[validation.one_of("learner", learner, list(self.records))]
+
+
+R = TypeVar("R", bound=ResultData, covariant=True)
+
+
+@dataclass(eq=False, repr=False)
+class ResultsData(Mapping[str, R]):
+    """Several experiments, by name. `Results` describes the attributes."""
+
+    experiments: dict[str, R]
+    name: str = "experiments"
+    findings: list[str] = field(default_factory=list)
+    source: dict[str, Any] = field(default_factory=dict)
+    exhibits: list[Exhibit] = field(default_factory=list)
+    #: After a sweep: how much was computed, and how much was reused.
+    tally: str = ""
+
+    @property
+    def is_sweep(self) -> bool:
+        return any(result.varied for result in self.values())
+
+    @property
+    def is_large(self) -> bool:
+        """Whether there are too many experiments to show each; exhibits then speak for them."""
+        return len(self) > 8 and (bool(self.exhibits) or self.is_sweep)
+
+    def __getitem__(self, name: str) -> R:
+        return self.experiments[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.experiments)
+
+    def __len__(self) -> int:
+        return len(self.experiments)
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each experiment and learner; in a sweep, at each point."""
+        return self._stacked([result.summary() for result in self.values()])
+
+    def runs(self) -> pd.DataFrame:
+        """A row for each experiment, learner and run."""
+        return self._stacked([result.runs() for result in self.values()])
+
+    def _stacked(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        import pandas as pd
+
+        axes = list(next(iter(self.values())).varied)
+        keys = [(*each.varied.values(), each.name) if axes else name for name, each in self.items()]
+        return pd.concat(tables, keys=keys, names=[*axes, "experiment"])
