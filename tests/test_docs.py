@@ -1,5 +1,8 @@
 """Every snippet in the docs runs, page by page."""
 
+import doctest
+import inspect
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -75,3 +78,16 @@ def test_commands(page, tmp_path, monkeypatch, no_data):
             words += ["--engine", "simpy"]  # which spares nine compiles
         done = CliRunner().invoke(simband, words, catch_exceptions=False)
         assert done.exit_code == 0, f"{line}\n{done.output}"
+
+
+FIRST_MET = "Experiment Undelayed Ball Box Simplex nature.Table nature.Bernoulli nature.Function"
+FIRST_MET += " channels.Fixed channels.Periodic channels.Replay learners.DEXP3 learners.DBGD"
+FIRST_MET += " learners.Auto learners.EXP3 learners.BOLD learners.CLW learners.Thompson"
+
+
+@pytest.mark.parametrize("name", FIRST_MET.split())
+def test_the_example_in_a_docstring(name):
+    cls = pkgutil.resolve_name(f"simband.{name}")
+    (examples,) = doctest.DocTestFinder(recurse=False).find(cls, globs=vars(inspect.getmodule(cls)))
+    failed, tried = doctest.DocTestRunner().run(examples)
+    assert tried and not failed

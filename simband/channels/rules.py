@@ -93,7 +93,12 @@ class Rule(Channel):
 
 
 class Periodic(Rule):
-    """The delays of ``pattern``, over and over: slots, times, or numbers of a ``unit``."""
+    """The delays of ``pattern``, over and over: slots, times, or numbers of a ``unit``.
+
+    Examples:
+        >>> Periodic([2, 0, 1]).delays(4, np.random.default_rng())
+        array([2., 0., 1., 2.])
+    """
 
     def __init__(self, pattern: ArrayLike, unit: str | None = None) -> None:
         given: Any = pattern
@@ -150,7 +155,12 @@ class Periodic(Rule):
 
 
 class Fixed(Periodic):
-    """The same delay every time: a number of slots, or a time such as ``"70ms"``."""
+    """The same delay every time: a number of slots, or a time such as ``"70ms"``.
+
+    Examples:
+        >>> Fixed(3).delays(4, np.random.default_rng())
+        array([3., 3., 3., 3.])
+    """
 
     def __init__(self, d: float | units.Duration) -> None:
         super().__init__([d])  # type: ignore[arg-type]
@@ -160,6 +170,10 @@ class Replay(Periodic):
     """A delay for each message in turn; infinite for those that are lost.
 
     A list shorter than the horizon is refused; `Periodic` starts over instead.
+
+    Examples:
+        >>> Replay([2, math.inf, 0, 1]).delays(4, np.random.default_rng())
+        array([ 2., inf,  0.,  1.])
     """
 
     def __init__(self, delays: ArrayLike, unit: str | None = None) -> None:

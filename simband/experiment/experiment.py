@@ -35,6 +35,13 @@ class Experiment:
         notes: What was assumed, for the report.
         company: Experiments of one learner each that run at the same time, such as other
             senders on the same network. The summary has their mean losses.
+
+    Examples:
+        >>> import simband as sb
+        >>> lineup = {"in turn": sb.learners.RoundRobin(), "best": sb.learners.FixedAction(0)}
+        >>> experiment = Experiment(sb.nature.Bernoulli([0.25, 0.75]), 5, lineup, horizon=100)
+        >>> experiment.run(runs=3).summary().regret.to_dict()
+        {'in turn': 25.0, 'best': 0.0}
     """
 
     nature: Nature

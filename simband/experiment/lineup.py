@@ -22,6 +22,12 @@ class Undelayed:
     Given the name of another learner in the experiment, or that very object, it is that
     learner's twin and draws the same random numbers, so their difference is the cost of delay,
     which includes any more cautious tuning that the delay calls for.
+
+    Examples:
+        >>> import simband as sb
+        >>> lineup = {"late": sb.learners.DEXP3(), "twin": Undelayed("late")}
+        >>> sb.Experiment(sb.nature.Bernoulli([0, 1]), 2, lineup, 3).trace("twin").delay
+        array([0., 0., 0.])
     """
 
     learner: Learner | str

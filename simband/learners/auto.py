@@ -44,6 +44,14 @@ class Auto(Learner):
     - Each arm has a doubt: the odds that it has become the best since it was measured. Doubt
       grows with time and when the level rises, earns the arm trial plays, and is weighed
       against their losses. When it becomes conviction, the arm is measured afresh.
+
+    Examples:
+        >>> learner = Auto()
+        >>> learner.start(Problem(arms=2), np.random.default_rng(0))
+        >>> for arm in [0, 1] * 20:
+        ...     learner.observe(arm, loss=1 - arm)
+        >>> learner.act()
+        1
     """
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:

@@ -21,6 +21,12 @@ class BOLD(Learner):
     Args:
         base: Any learner of arms; ``EXP3()`` by default. It is tuned for T / M decisions,
             where M is one more than the most feedback ever in flight.
+
+    Examples:
+        >>> import simband as sb
+        >>> coins = sb.nature.Bernoulli([1, 0])
+        >>> sb.Experiment(coins, 2, {"it": BOLD()}, 2000).trace("it").action[-5:]
+        array([1, 1, 1, 1, 1])
     """
 
     sees = "known delay"

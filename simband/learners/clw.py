@@ -54,6 +54,12 @@ class CLW(Learner):
     Args:
         eta: EXP3's rate; 4 sqrt(w ln K / ((4K + 1) T)) by default.
         window: w, at least 2; by default one more than the largest delay.
+
+    Examples:
+        >>> import simband as sb
+        >>> coins = sb.nature.Bernoulli([1, 0])
+        >>> sb.Experiment(coins, 2, {"it": CLW()}, 2000).trace("it").action[-5:]
+        array([1, 1, 1, 1, 1])
     """
 
     sees = "anonymous"

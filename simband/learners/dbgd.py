@@ -24,6 +24,14 @@ class DBGD(Descent):
         tuning: Supplies eta. ``"theorem"`` is 1 / sqrt(K (T + D)), which suits losses and
             domains of size near 1. ``"scaled"`` is R / (L sqrt(T + 2D)), for a domain of
             diameter R and gradients no longer than L.
+
+    Examples:
+        >>> import simband as sb
+        >>> learner = DBGD(eta=0.1, delta=0.01)
+        >>> learner.start(Problem(domain=sb.Ball(2)), np.random.default_rng(0))
+        >>> learner.observe(np.array([1.0, 1.02, 0.99]))  # slopes of 2 and -1
+        >>> learner.act()
+        array([-0.2,  0.1])
     """
 
     def __init__(

@@ -25,6 +25,13 @@ class DEXP3(Learner):
         tuning: Supplies the settings not given. ``"theorem"`` is Theorem 1's with a constant
             of 1, under which one long delay stops all learning. ``"practical"`` keeps
             learning, but has no theorem.
+
+    Examples:
+        >>> learner = DEXP3(eta=0.1, delta1=2, delta2=0.9)
+        >>> learner.start(Problem(arms=3), np.random.default_rng(0))
+        >>> learner.observe(0, loss=0.9)  # from some earlier slot
+        >>> learner.policy().round(3)
+        array([0.297, 0.351, 0.351])
     """
 
     def __init__(

@@ -21,6 +21,12 @@ class EXP3(ImportanceWeighted):
 
     Args:
         eta: The learning rate; sqrt(2 ln K / (K T)) by default.
+
+    Examples:
+        >>> import simband as sb
+        >>> coins = sb.nature.Bernoulli([1, 0])
+        >>> sb.Experiment(coins, 2, {"it": EXP3()}, 2000).trace("it").action[-5:]
+        array([1, 1, 1, 1, 1])
     """
 
     def __init__(self, eta: float | None = None) -> None:

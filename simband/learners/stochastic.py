@@ -110,7 +110,14 @@ class SuccessiveElimination(Averaging):
 
 @compilable
 class Thompson(Learner):
-    """Thompson sampling from Beta posteriors. A loss between 0 and 1 is turned into a coin flip."""
+    """Thompson sampling from Beta posteriors. A loss between 0 and 1 is turned into a coin flip.
+
+    Examples:
+        >>> import simband as sb
+        >>> coins = sb.nature.Bernoulli([1, 0])
+        >>> sb.Experiment(coins, 2, {"it": Thompson()}, 2000).trace("it").action[-5:]
+        array([1, 1, 1, 1, 1])
+    """
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self.rng = rng

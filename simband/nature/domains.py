@@ -68,7 +68,13 @@ def _dimensions(dim: int, least: int = 1) -> int:
 
 @compilable
 class Ball(Domain):
-    """The points within ``radius`` of zero."""
+    """The points within ``radius`` of zero.
+
+    Examples:
+        >>> Ball(2, radius=5).project(x := np.array([6.0, 8.0]))
+        >>> x
+        array([3., 4.])
+    """
 
     def __init__(self, dim: int, radius: float = 1.0) -> None:
         self.radius = validation.positive("radius", radius)
@@ -100,7 +106,12 @@ class Ball(Domain):
 
 @compilable
 class Box(Domain):
-    """The points from ``low`` to ``high``: two lists, or two numbers and ``dim``."""
+    """The points from ``low`` to ``high``: two lists, or two numbers and ``dim``.
+
+    Examples:
+        >>> Box([0, 0], [1, 4]).centre
+        array([0.5, 2. ])
+    """
 
     def __init__(self, low: ArrayLike, high: ArrayLike, dim: int | None = None) -> None:
         dim = _dimensions(max(np.size(low), np.size(high)) if dim is None else dim)
@@ -140,7 +151,12 @@ class Box(Domain):
 
 @compilable
 class Simplex(Domain):
-    """The ways to split a whole into ``dim`` shares."""
+    """The ways to split a whole into ``dim`` shares.
+
+    Examples:
+        >>> Simplex(4).centre
+        array([0.25, 0.25, 0.25, 0.25])
+    """
 
     def __init__(self, dim: int) -> None:
         dim = _dimensions(dim, least=2)

@@ -23,6 +23,11 @@ class Function(ConvexNature):
         gradient: ``gradient(t, x)``, for the learners that see gradients.
         loss_range: Bounds on f, for the tunings that need them.
         lipschitz: A bound on the gradient's length, likewise.
+
+    Examples:
+        >>> import simband as sb
+        >>> Function(lambda t, x: t * x @ x, sb.Ball(2)).loss(4, np.array([0.5, 0.0]))
+        1.0
     """
 
     def __init__(

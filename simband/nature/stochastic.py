@@ -54,7 +54,12 @@ class Stochastic(Nature):
 
 @compilable
 class Bernoulli(Stochastic):
-    """Each arm loses 1 with its probability in ``means``, and otherwise 0."""
+    """Each arm loses 1 with its probability in ``means``, and otherwise 0.
+
+    Examples:
+        >>> Bernoulli([0.25, 0.75]).gaps
+        array([[0. , 0.5]])
+    """
 
     def __init__(self, means: ArrayLike) -> None:
         row = validation.numbers("means", means, ndim=1, within=(0, 1))[None]

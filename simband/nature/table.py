@@ -12,7 +12,12 @@ from simband.nature.base import Comparator, Nature
 
 @compilable
 class Table(Nature):
-    """An oblivious adversary: a row of losses for each slot, a column for each arm."""
+    """An oblivious adversary: a row of losses for each slot, a column for each arm.
+
+    Examples:
+        >>> Table([[0.9, 0.1], [0.4, 0.6]]).comparator(horizon=2)
+        Comparator(name='arm 1', losses=array([0.1, 0.6]))
+    """
 
     def __init__(self, losses: ArrayLike, loss_range: tuple[float, float] = (0.0, 1.0)) -> None:
         self.loss_range = validation.interval("loss_range", loss_range)

@@ -9,7 +9,8 @@ from simband.scenarios import recommender
 
 import simband as sb
 from simband import channels as ch
-from simband import learners, nature, ratings
+from simband import learners, nature
+from simband.recommender import ratings
 from tests.helpers import agrees, arrivals, spy, started, summary, trace
 
 RNG = np.random.default_rng(0)

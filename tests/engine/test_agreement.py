@@ -119,10 +119,19 @@ def test_any_channel_conserves_feedback_on_both_engines(channel, slots, seed):
     parts = nature.Bernoulli([0.3, 0.6, 0.5]), channel, learners.DEXP3(), slots
     plain, compiled = both(*parts, seed=seed)
     assert_same(plain, compiled)
-    row = summary(*parts, seed=seed, engine="compiled")
-    assert row.delivered == np.isfinite(plain.delay).sum()
-    assert row.pending >= 0 and row.delivered + row.pending + row.lost == slots
-    assert row.total_delay == np.minimum(plain.delay, np.arange(slots)[::-1]).sum()
+    for engine in ("simpy", "compiled"):  # each counts what is still in its own queues
+        row = summary(*parts, seed=seed, engine=engine)
+        assert row.delivered == np.isfinite(plain.delay).sum()
+        assert row.delivered + row.pending + row.lost == slots
+        assert row.total_delay == np.minimum(plain.delay, np.arange(slots)[::-1]).sum()
+
+
+@given(whole_delays, st.sampled_from(["simpy", "compiled"]))
+def test_each_message_is_counted_under_its_own_fate(delays, engine):
+    parts = nature.Bernoulli([0.3, 0.6, 0.5]), ch.Replay(delays), learners.DEXP3(), len(delays)
+    row, lands = summary(*parts, engine=engine), np.arange(len(delays)) + delays
+    assert row.delivered == (lands < len(delays)).sum() and row.lost == np.isinf(lands).sum()
+    assert row.pending == ((lands >= len(delays)) & np.isfinite(lands)).sum()
 
 
 @given(whole_delays)

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
+from simband.scenarios import federated
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
@@ -203,6 +204,40 @@ def test_selectors_prefer_fast_devices_and_the_summary_shows_it():
     summary = selecting({name: getattr(learners, name)() for name in names}).run(3).summary()
     assert summary.mean_loss[:4].max() < 0.7 * summary.mean_loss[4:].min()
     assert summary.participation[:4].max() < summary.participation[4:].min()
+
+
+def test_oort_prefers_the_device_whose_data_it_fits_worst():
+    oort, everyone = started(learners.Oort(), arms=3), np.ones(3, dtype=bool)
+    plays = []
+    for _ in range(200):  # all are equally quick, so only the utility tells them apart
+        plays.append(arm := oort.act_among(everyone))
+        oort.observe_among(arm, 0.5, [1.0, 1.0, 10.0][arm])
+    assert plays[100:].count(2) == 100
+
+
+def test_a_devices_utility_is_its_rows_times_its_root_mean_squared_loss():
+    heard = []
+
+    class Listener(learners.RoundRobin):
+        def observe_among(self, arm, loss, utility):
+            heard.append((arm, utility))
+
+    # Until the server has merged anything, its model gives every row a loss of ln 2.
+    rng = np.random.default_rng(0)
+    shards = Shards(rng.normal(size=(90, 2)), np.arange(90) % 2, np.arange(90) // 60)
+    devices = Devices(Fleet([1e5, 1e5], 1, 1), concurrency=1, deadline="9s")
+    world = Selection(Training(shards, devices), learners.FedBuff(buffer_size=99))
+    sb.Experiment(world, devices, {"it": Listener()}, 4).run(1)
+    assert heard == [(arm, pytest.approx(len(shards.rows[arm]) * np.log(2))) for arm in (0, 1) * 2]
+
+
+def test_the_scenario_takes_a_numeric_label(tmp_path):
+    x = np.random.default_rng(0).normal(size=80)
+    pd.DataFrame({"x": x, "price": 3 * x + 0.5}).to_csv(tmp_path / "homes.csv", index=False)
+    study = federated.scenario(4, data=tmp_path / "homes.csv", label="price", horizon=150)
+    result = study.run(1)["training"]
+    assert "The label is a number, so accuracy is R squared." in result.notes
+    assert result.summary().accuracy["FedAvg"] > 0.99
 
 
 def test_only_available_devices_can_be_chosen():

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.test_engines import assert_same, leaves
 
 import simband as sb
 from simband import channels, learners, nature
 from simband.results import Exhibit
+from tests.engine.test_agreement import assert_same, leaves
 from tests.helpers import built_in_learners, quadratics, random_table, summary, trace
 
 ON_ARMS = [each for each in built_in_learners() if each.chooses in ("arms", "either")]
@@ -49,7 +49,8 @@ def test_any_learner_of_arms_keeps_the_invariants(world, channel, learner, horiz
 @settings(max_examples=120)
 @given(domains, leaves, st.sampled_from(ON_POINTS), slots)
 def test_any_learner_of_points_stays_feasible(domain, channel, learner, horizon):
-    traced = trace(quadratics(80, domain), channel, learner, horizon)  # a trace checks probes too
+    as_a_users = type("Checked", (type(learner),), {})()  # whose probes are checked too
+    traced = trace(quadratics(80, domain), channel, as_a_users, horizon)
     assert all(map(domain.contains, traced.action))
 
 
