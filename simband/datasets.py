@@ -1,7 +1,5 @@
 """The paper's two public data sets. Nothing is fetched unless ``download=True``."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import os

@@ -4,8 +4,6 @@ A plain number is a delay in whole slots. A time with a unit, or a continuous dr
 its delay is the number of later decisions made strictly before the message arrives.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, Protocol, runtime_checkable
 

@@ -1,7 +1,5 @@
 """An adversary that attacks through the delays."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The command line. It imports little until a command runs, so that help is quick."""
 
-from __future__ import annotations
-
 import io
 import json
 import sys

@@ -1,7 +1,5 @@
 """Open the lessons, or draw their figures."""
 
-from __future__ import annotations
-
 import importlib.util
 import shutil
 import signal

@@ -1,7 +1,5 @@
 """Turn a scenario's parameters into a command's options."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import typing

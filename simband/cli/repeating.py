@@ -1,7 +1,5 @@
 """Repeat the command that made some results, and compare."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import shlex

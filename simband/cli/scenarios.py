@@ -1,7 +1,5 @@
 """The commands that take a scenario."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from pathlib import Path

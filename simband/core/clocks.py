@@ -1,7 +1,5 @@
 """When decisions are made."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Protocol
 

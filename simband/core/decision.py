@@ -1,7 +1,5 @@
 """What is known when a decision is made, and how it is put to the learner."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Keep a public name where the manual shows it, though its code lives in a higher package."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Errors found during a run. Compiled code cannot format text, so these word themselves."""
 
-from __future__ import annotations
-
 from simband.core.part import compilable
 
 

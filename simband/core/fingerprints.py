@@ -4,8 +4,6 @@ Machine code and finished runs are both filed under it. It fails closed: what it
 by value raises `Unidentifiable`, and must then be neither cached nor reused.
 """
 
-from __future__ import annotations
-
 import copyreg
 import functools
 import hashlib

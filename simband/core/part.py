@@ -1,7 +1,5 @@
 """What learners, natures and channels have in common."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 import re

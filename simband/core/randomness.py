@@ -1,7 +1,5 @@
 """Independent random streams, each named by the seed, the run and its purpose."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """What a function's code refers to, and whose code it is."""
 
-from __future__ import annotations
-
 import dis
 import functools
 import sysconfig

@@ -1,7 +1,5 @@
 """Times and rates as people write them. The simulation counts whole nanoseconds."""
 
-from __future__ import annotations
-
 import re
 from datetime import timedelta
 from decimal import Decimal

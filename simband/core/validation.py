@@ -1,7 +1,5 @@
 """Checks on input, and the limits past which it is refused."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from numbers import Real

@@ -1,7 +1,5 @@
 """Vector arithmetic in place, as loops that compile to fast code with no allocation."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

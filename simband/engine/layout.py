@@ -1,7 +1,5 @@
 """Collect the stages of a channel and a clock, and keep their tapes of waits supplied."""
 
-from __future__ import annotations
-
 import inspect
 
 import numpy as np

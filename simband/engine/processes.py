@@ -3,8 +3,6 @@
 learner --action--> nature --feedback--> channel --(later)--> learner
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import cast

@@ -8,8 +8,6 @@
 ``values`` is the room in the message for what feedback holds besides an arm and a loss.
 """
 
-from __future__ import annotations
-
 import math
 from numbers import Integral
 from typing import Generic

@@ -3,8 +3,6 @@
 Every channel is laid out as the same few arrays, so one piece of machine code serves them all.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Tests that any learner should pass."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable
 

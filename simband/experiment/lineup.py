@@ -1,7 +1,5 @@
 """Who takes part in an experiment, and whether each fits its nature."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Turn what the parts measured in each run into named columns."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 import numpy as np

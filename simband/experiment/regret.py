@@ -1,7 +1,5 @@
 """What each kind of regret is measured against."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Carry out a plan, on one process or several, and gather the result."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Where runs are computed: here, on local processes, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

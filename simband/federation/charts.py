@@ -1,7 +1,5 @@
 """A timeline of what devices did."""
 
-from __future__ import annotations
-
 import pandas as pd
 from matplotlib.figure import Figure
 

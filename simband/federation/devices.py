@@ -1,7 +1,5 @@
 """The server's view of a fleet."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What each device can do."""
 
-from __future__ import annotations
-
 import bisect
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Fleets, bandwidth traces and training data from tables."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 import re

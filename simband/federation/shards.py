@@ -1,7 +1,5 @@
 """A data set split among devices, and the model that is trained on it."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

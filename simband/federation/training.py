@@ -1,7 +1,5 @@
 """Federated learning: what devices compute, and how good the model is."""
 
-from __future__ import annotations
-
 import math
 from typing import Protocol, cast, runtime_checkable
 

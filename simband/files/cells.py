@@ -1,7 +1,5 @@
 """A file's cells before they are given a meaning."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import reduce
 

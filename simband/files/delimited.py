@@ -1,7 +1,5 @@
 """The cells of CSV and TSV files, each with its line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from contextlib import suppress

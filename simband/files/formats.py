@@ -1,7 +1,5 @@
 """Telling a table's format from its first bytes, and reading the binary formats."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Sequence
 from pathlib import Path

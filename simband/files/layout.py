@@ -1,7 +1,5 @@
 """Where a table starts, and what separates its cells, judged from the file's first rows."""
 
-from __future__ import annotations
-
 import csv
 import re
 import unicodedata

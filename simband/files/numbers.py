@@ -1,7 +1,5 @@
 """Numbers as people write them: 1234.5, 1234,5, 1,234.5, 1.234,5 and 1 234,5."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Opening a file that the user named."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit

@@ -1,7 +1,5 @@
 """Dates and times as people write them, rewritten as ISO 8601 for pandas to read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 

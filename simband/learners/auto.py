@@ -1,7 +1,5 @@
 """Auto, the recommended learner of arms. It is simband's own, and has no regret theorem."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

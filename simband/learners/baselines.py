@@ -1,7 +1,5 @@
 """Players that learn nothing, to measure the others against."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """BOLD: Joulani, Gyorgy and Szepesvari, Online Learning under Delayed Feedback (ICML 2013)."""
 
-from __future__ import annotations
-
 import heapq
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The composite loss wrapper: Cesa-Bianchi, Gentile and Mansour (COLT 2018)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

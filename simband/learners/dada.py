@@ -1,7 +1,5 @@
 """DAda-Exp3: Gyorgy and Joulani, Adapting to Delays and Data (ICML 2021)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """DBGD: Li, Chen and Giannakis, Bandit Online Learning with Unknown Delays (AISTATS 2019)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from simband.core import validation

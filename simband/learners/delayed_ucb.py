@@ -1,8 +1,6 @@
 """DelayedUCB: Vernade, Cappe and Perchet, Stochastic Bandit Models for Delayed Conversions
 (UAI 2017). The index's constants have not been checked against the paper."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the learners of points share: a projected step, and its usual size."""
 
-from __future__ import annotations
-
 import math
 
 from simband.core.part import Floats

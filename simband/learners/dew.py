@@ -3,8 +3,6 @@
 The constants in both tunings have not been checked against the paper.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

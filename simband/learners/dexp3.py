@@ -1,7 +1,5 @@
 """DEXP3: Li, Chen and Giannakis, Bandit Online Learning with Unknown Delays (AISTATS 2019)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

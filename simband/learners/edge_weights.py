@@ -1,8 +1,6 @@
 """Gyorgy, Linder, Lugosi and Ottucsak, The On-Line Shortest Path Problem Under Partial
 Monitoring (JMLR 2007)."""
 
-from __future__ import annotations
-
 import math
 from typing import Protocol, cast
 

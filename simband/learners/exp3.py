@@ -1,7 +1,5 @@
 """EXP3: Auer, Cesa-Bianchi, Freund and Schapire (SIAM Journal on Computing, 2002)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,8 +4,6 @@ An update is the sum of a device's local gradients, so its model moved by -eta t
 nature that is not federated it is one gradient.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

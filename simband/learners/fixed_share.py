@@ -1,7 +1,5 @@
 """Fixed share (Herbster and Warmuth, 1998) on bandit losses, after Auer and others' Exp3.S."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

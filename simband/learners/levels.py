@@ -4,8 +4,6 @@ A report is the tuple ``(arm, loss)`` or ``(values,)``. Engines and wrappers han
 with its origin, and a gate for each level decides what gets through.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from simband.core import migrations

@@ -5,8 +5,6 @@ Each arm has its own linear model of the context. A play enters V at once and it
 B when it comes, so silence needs no message. V^-1 B then estimates F(m) theta, not theta.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a known-delay learner must remember until feedback comes."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from simband.core.part import Floats, compilable

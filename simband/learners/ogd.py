@@ -1,7 +1,5 @@
 """Descent on true gradients: the baselines with full information."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A rule for choosing devices, after Lai, Zhu, Madhyastha and Chowdhury's Oort (OSDI 2021)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

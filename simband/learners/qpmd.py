@@ -1,7 +1,5 @@
 """QPM-D: Joulani, Gyorgy and Szepesvari, Online Learning under Delayed Feedback (ICML 2013)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from simband.core.part import compilable

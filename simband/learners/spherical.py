@@ -1,7 +1,5 @@
 """Convex learners that estimate a gradient along one random direction u."""
 
-from __future__ import annotations
-
 import heapq
 import math
 

@@ -1,7 +1,5 @@
 """Learners for losses with fixed means. Each uses the feedback that has arrived so far."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

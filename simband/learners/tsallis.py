@@ -1,7 +1,5 @@
 """Tsallis-INF (Zimmert and Seldin, JMLR 2021), and their learner for delays (AISTATS 2020)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

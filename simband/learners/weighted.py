@@ -1,7 +1,5 @@
 """What learners share that divide each loss by the probability at its origin."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from simband.core.part import Floats

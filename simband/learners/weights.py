@@ -1,7 +1,5 @@
 """Weights over arms that change, and are sampled, in O(log K)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Natures built to be hard."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Quadratic, least-squares and logistic losses."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

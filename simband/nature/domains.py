@@ -1,7 +1,5 @@
 """Convex sets of points."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

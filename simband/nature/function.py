@@ -1,7 +1,5 @@
 """Any Python function as a convex loss."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """The best fixed point in hindsight."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

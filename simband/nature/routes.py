@@ -1,7 +1,5 @@
 """The paths through a graph without loops, each written as a 0 or 1 for every edge."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Losses drawn at random about known means."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Losses fixed in advance."""
 
-from __future__ import annotations
-
 from numpy.typing import ArrayLike
 
 from simband.core import validation

@@ -1,7 +1,5 @@
 """A map of where packets went."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A learner's packets, and their acknowledgements."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from typing import Any, NamedTuple, cast

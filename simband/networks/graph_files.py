@@ -1,7 +1,5 @@
 """Networks from GML, GraphML, edge lists and the topohub package, all in one shape."""
 
-from __future__ import annotations
-
 import difflib
 import math
 import re

@@ -1,7 +1,5 @@
 """Losses that a network determines, in milliseconds. A drop costs the timeout."""
 
-from __future__ import annotations
-
 from typing import cast
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What one sender's packets met, in memory that does not grow with their number."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, deque
 from typing import Any

@@ -1,7 +1,5 @@
 """One link during a run, modelled packet by packet or as a load."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import deque

@@ -1,7 +1,5 @@
 """A networkx graph as one-way links, and the paths over them."""
 
-from __future__ import annotations
-
 import difflib
 import itertools
 import math

@@ -1,7 +1,5 @@
 """What else happens on the network: cross traffic and failures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Cross traffic from a table."""
 
-from __future__ import annotations
-
 from os import PathLike
 
 import pandas as pd

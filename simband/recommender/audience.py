@@ -1,7 +1,5 @@
 """Users who come with a context, and may convert."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """Successes that are reported late, and failures that are never reported."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from simband.channels.base import Channel, Layout, Place

@@ -1,7 +1,5 @@
 """Delays as a user logged them."""
 
-from __future__ import annotations
-
 import functools
 import operator
 import re

@@ -1,7 +1,5 @@
 """Turn users' ratings into an audience."""
 
-from __future__ import annotations
-
 from os import PathLike
 
 import numpy as np

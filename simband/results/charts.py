@@ -1,7 +1,5 @@
 """The ways to draw an exhibit. Each takes a figure, a table, and the names of its columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

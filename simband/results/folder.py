@@ -1,7 +1,5 @@
 """Write a folder of results without harming what is there."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import tempfile

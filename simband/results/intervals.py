@@ -1,7 +1,5 @@
 """Means with their 95% intervals."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The summary as a LaTeX table that needs no package."""
 
-from __future__ import annotations
-
 from simband.results.data import ResultsData
 from simband.results.tables import interval, number
 

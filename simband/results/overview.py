@@ -1,7 +1,5 @@
 """Exhibits that follow from the numbers of any results."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from simband.results.data import ResultsData

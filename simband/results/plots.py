@@ -1,7 +1,5 @@
 """Figures, drawn from finished estimates."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any

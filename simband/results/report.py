@@ -1,7 +1,5 @@
 """One page that holds everything, and needs nothing else to open."""
 
-from __future__ import annotations
-
 import base64
 import itertools
 from pathlib import Path

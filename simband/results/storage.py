@@ -1,7 +1,5 @@
 """The saved format, which docs/results.md describes."""
 
-from __future__ import annotations
-
 import json
 import platform
 import zipfile

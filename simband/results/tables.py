@@ -1,7 +1,5 @@
 """Results as tables for people and for spreadsheets."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

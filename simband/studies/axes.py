@@ -1,7 +1,5 @@
 """Change a learner's settings in an experiment."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 from collections.abc import Mapping

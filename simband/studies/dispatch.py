@@ -1,7 +1,5 @@
 """Hand out runs in blocks of about a second, and save each as it comes."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait

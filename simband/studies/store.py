@@ -1,7 +1,5 @@
 """A sweep's finished runs, in a database that survives being killed."""
 
-from __future__ import annotations
-
 import io
 import sqlite3
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Several experiments, and what to make of them together."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any

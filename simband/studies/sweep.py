@@ -1,7 +1,5 @@
 """Run a scenario over a grid, saving work as it completes."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence

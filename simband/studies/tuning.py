@@ -1,7 +1,5 @@
 """Tune every learner alike, and report on runs that the tuning never saw."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Bandit feedback on arms: the arm played and its loss, rescaled to [0, 1]."""
 
-from __future__ import annotations
-
 from typing import Protocol, runtime_checkable
 
 from simband.core.feedback.base import Feedback, L, Recipient

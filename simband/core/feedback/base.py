@@ -1,7 +1,5 @@
 """The interface of a kind of feedback."""
 
-from __future__ import annotations
-
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Semi-bandit feedback: the loss of each edge on the path played, and 0 for the other edges."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from simband.core.feedback.base import Feedback

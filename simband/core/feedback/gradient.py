@@ -1,7 +1,5 @@
 """Full feedback: the gradient at the point played."""
 
-from __future__ import annotations
-
 import math
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Bandit feedback on points: the loss at the point played, and at each of the learner's probes."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 import numpy as np

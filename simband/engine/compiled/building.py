@@ -1,7 +1,5 @@
 """Make structs in compiled code: from a Python object's contents, or from another struct."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numba import types

@@ -4,8 +4,6 @@ numba notices edits only in a cached function's own file, and freezes globals wh
 So a function is identified here by a digest of all that it can reach.
 """
 
-from __future__ import annotations
-
 import sys
 from types import CellType, FunctionType, ModuleType
 from typing import Any

@@ -1,7 +1,5 @@
 """Advice to the processor."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from llvmlite import ir

@@ -1,7 +1,5 @@
 """The compiled engine: the SimPy engine's story, where rules give each delay at once."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Teach numba to read and set a struct's attributes, and to call its methods."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Look over each function once numba knows its types."""
 
-from __future__ import annotations
-
 import operator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The numba types that mirror a Python object's attributes and methods."""
 
-from __future__ import annotations
-
 import dis
 import inspect
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Call compiled code from Python, and keep it on disk between programs."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import functools
