@@ -1,5 +1,6 @@
 """What a function's code refers to, and whose code it is."""
 
+import builtins
 import dis
 import functools
 import sysconfig
@@ -59,7 +60,7 @@ def globals_of(function: FunctionType) -> dict[str, object]:
     """The globals and builtins that it reads. ``a.b.c`` is followed as far as modules go."""
     found = {}
     for first, *rest in _dotted_names(function.__code__):
-        scope = function.__globals__ if first in function.__globals__ else function.__builtins__
+        scope = function.__globals__ if first in function.__globals__ else vars(builtins)
         if first in scope:
             name, value = first, scope[first]
             while rest and isinstance(value, ModuleType) and hasattr(value, rest[0]):

@@ -126,7 +126,7 @@ class ChannelLayout:
 
     def refill(self) -> None:
         used_up = self.table.used_up
-        if used_up[0]:
+        if self._drawn and used_up[0]:
             for stage in used_up[1 : used_up[0] + 1].tolist():
                 self._draw(stage)
             used_up[0] = 0

@@ -65,7 +65,7 @@ class Simulation:
     def learner(self, progress: Callable[[int], object]) -> Process:
         env, rules, arrived = self.env, cast(SlotRules, self.fast_rules), self.arrived
         vet, next_gap, refill = self.rules.vet, self.table.gap, self.layout.refill
-        width = self.rules.feedback.width
+        width, clock = self.rules.feedback.width, self.layout.clock
         pacers = (cast(Pacer, each) for each in self.channels.values() if each.paces_decisions)
         pacer = next(pacers, None)
         if pacer:
@@ -77,6 +77,8 @@ class Simulation:
 
             if pacer:
                 yield from self.wait_until_ready(pacer)
+            elif clock.regular:
+                yield SlotEnd(env, clock.slot)
             else:
                 gap = int(next_gap())
                 refill()

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import gc
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -111,10 +112,15 @@ def _entry(template: Any, key: str, arguments: tuple[Any, ...], **scope: Any) ->
         dispatcher = numba.njit(function, no_cfunc_wrapper=True)
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile every time
             dispatcher.enable_caching()
+        was_collecting = gc.isenabled()
+        gc.disable()  # compiling makes so many objects that collecting them takes a tenth longer
         try:
             _entries[key, kinds] = dispatcher.compile((kinds,))
         except (NumbaError, UnsupportedBytecodeError) as error:
             raise CompileError(_cause(error)) from error
+        finally:
+            if was_collecting:
+                gc.enable()
     return _entries[key, kinds]
 
 
