@@ -1,7 +1,5 @@
 """A map of where packets went."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
@@ -19,17 +17,17 @@ def network(figure: Figure, table: pd.DataFrame, panel: str | None = None) -> No
         ax.add_collection(LineCollection(list(ends), colors="#c4c9d0", linewidths=0.8))
         widths = np.where(share > 0, 0.3 + 7 * share, 0)
         ax.add_collection(LineCollection(list(ends), colors=plots.COLOURS[0], linewidths=widths))
-        ax.plot(*ends.reshape(-1, 2).T, "o", color="#1c2430", ms=2.5)
-        ax.plot(
-            *ends[links.fails.to_numpy(bool)].mean(axis=1).T, "X", color=plots.COLOURS[1], ms=11
-        )
-        names = dict(
-            zip(links[["source", "target"]].to_numpy().ravel(), ends.reshape(-1, 2), strict=True)
-        )
-        used = links[share > 0.2][["source", "target"]].to_numpy().ravel()
+        places = ends.reshape(-1, 2)
+        ax.plot(*places.T, "o", color="#1c2430", ms=2.5)
+        failures = ends[links.fails.to_numpy(bool)].mean(axis=1)
+        ax.plot(*failures.T, "X", color=plots.COLOURS[1], ms=11)
+        nodes = links[["source", "target"]].to_numpy()
+        names = dict(zip(nodes.ravel(), places, strict=True))
+        used = nodes[share > 0.2].ravel()  # a large map has room only for the names of these
         for name in names if len(names) <= 25 else dict.fromkeys(used[:: 1 + len(used) // 24]):
-            where: Any = {"xytext": (3, 4), "textcoords": "offset points"}
-            ax.annotate(name, names[name], size=7, parse_math=False, **where)
+            ax.annotate(
+                name, names[name], (3, 4), textcoords="offset points", size=7, parse_math=False
+            )
         ax.set_aspect("equal", adjustable="datalim")
         ax.margins(0.08)
         ax.set_axis_off()

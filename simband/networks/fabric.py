@@ -11,10 +11,11 @@ from simpy.events import NORMAL
 
 from simband.channels.base import Environment, Process
 from simband.core.randomness import in_blocks, stream
-from simband.networks.queues import DROPPED, LoadPort, PacketPort
+from simband.networks.queues import DROPPED, LoadPort, Outages, PacketPort, Port
 from simband.networks.topology import PACKET_BITS, Link, Path
 from simband.networks.traffic import Traffic
 
+ACK_BITS = 40 * 8
 #: Called when a packet's trip ends, with its time on each link that it crossed.
 Done = Callable[[list[int]], None]
 
@@ -22,26 +23,26 @@ Done = Callable[[list[int]], None]
 class Fabric:
     """Makes a link's state when it is first used, so that idle links cost nothing."""
 
-    port_kind: Any
+    port_kind: type[Port]
 
     def __init__(
         self,
         env: Environment,
         links: list[Link],
-        outages: dict[int, list[tuple[int, int]]],
+        outages: dict[int, Outages],
         fixed_sizes: bool,
         key: int,
     ) -> None:
         self.env, self.links, self.outages = env, links, outages
         self.fixed_sizes, self.key = fixed_sizes, key
-        self._ports: dict[int, Any] = {}
+        self._ports: dict[int, Port] = {}
         self.sent = self.delivered = self.dropped = self.hops = 0
 
-    def ports(self, path: Path) -> list[Any]:
+    def ports(self, path: Path) -> list[Port]:
         for link in path:
             if link not in self._ports:
-                parts = self.links[link], self.outages.get(link, []), stream(self.key, "link", link)
-                self._ports[link] = self.port_kind(*parts)
+                outages, rng = self.outages.get(link, []), stream(self.key, "link", link)
+                self._ports[link] = self.port_kind(self.links[link], outages, rng)
         return [self._ports[link] for link in path]
 
     def sizes(self, name: str) -> Iterator[float]:
@@ -55,13 +56,15 @@ class Fabric:
         """The SimPy process of one flow of cross traffic."""
         raise NotImplementedError
 
+    def send(self, out: list[Port], bits: float, back: list[Port], done: Done) -> None:
+        """Send a packet out and its acknowledgement back; call ``done`` only if both arrive."""
+        raise NotImplementedError
+
 
 class Packet(simpy.Event):
     """A packet is the event of its own next arrival, and is scheduled anew at each hop."""
 
-    def __init__(
-        self, fabric: PacketFabric, ports: list[PacketPort], bits: float, done: Any
-    ) -> None:
+    def __init__(self, fabric: Fabric, ports: list[Port], bits: float, done: Done | None) -> None:
         self.env, self._ok, self._value = fabric.env, True, None
         self.fabric, self.ports, self.bits, self.done = fabric, ports, bits, done
         self.times: list[int] = []
@@ -84,6 +87,7 @@ class Packet(simpy.Event):
             self.done(times)
 
 
+#: All packets share these callbacks, which saves making a list at each hop.
 _HOP: Any = (Packet.hop,)
 
 
@@ -100,18 +104,14 @@ class PacketFabric(Fabric):
                 Packet(self, ports, next(sizes), None)
             yield simpy.Timeout(env, end - env._now)
 
-    def send(
-        self, out: list[Any], bits: float, back: list[Any], ack_bits: float, done: Done
-    ) -> None:
-        """Send a packet out and its acknowledgement back; ``done`` hears only if both arrive."""
-
+    def send(self, out: list[Port], bits: float, back: list[Port], done: Done) -> None:
         def arrived(times: list[int]) -> None:
             def returned(times_back: list[int]) -> None:
                 if len(times_back) == len(back):
                     done(times)
 
             if len(times) == len(out):
-                Packet(self, back, ack_bits, returned)
+                Packet(self, back, ACK_BITS, returned)
 
         Packet(self, out, bits, arrived)
 
@@ -127,12 +127,10 @@ class LoadFabric(Fabric):
             last = rate
             yield simpy.Timeout(self.env, length)
 
-    def send(
-        self, out: list[Any], bits: float, back: list[Any], ack_bits: float, done: Done
-    ) -> None:
-        """As for packets, but the whole trip meets the loads as they are now."""
+    def send(self, out: list[Port], bits: float, back: list[Port], done: Done) -> None:
+        """The whole trip is computed at once, from the loads as they are now."""
         times, now = [], self.env._now
-        for ports, size in ((out, bits), (back, ack_bits)):
+        for ports, size in ((out, bits), (back, ACK_BITS)):
             for port in ports:
                 if (time := port.admit(now, size)) == DROPPED:
                     return

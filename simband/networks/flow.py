@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from typing import Any, NamedTuple, cast
+from collections.abc import Hashable
+from typing import NamedTuple, cast
 
 import numpy as np
 import simpy
@@ -12,15 +13,16 @@ from simband.core import units, validation
 from simband.core.part import Floats, Measures
 from simband.networks.logbook import Logbook
 from simband.networks.network import Network
+from simband.networks.queues import LoadPort, Port
 from simband.networks.topology import MAX_PATHS, MS, PACKET_BITS, Path
 
-ACK_BITS = 40 * 8
 LEAST_TIMEOUT = 200 * MS
+#: In the load model, the sender's own load is spread over the paths of so many recent packets.
 RECENT = 12
 
 
 class Survey(NamedTuple):
-    """An order for no packet: a report on all paths, which takes ``wait`` nanoseconds."""
+    """Asks for a report on all paths in place of a packet. It takes ``wait`` nanoseconds."""
 
     wait: int
 
@@ -46,17 +48,16 @@ class Flow(Channel):
     def __init__(
         self,
         network: Network,
-        source: Any,
-        target: Any,
+        source: Hashable,
+        target: Hashable,
         paths: int = 4,
         timeout: units.Duration | None = None,
         rate_mbps: float = 0.0,
     ) -> None:
         self.network, topology = network, network.topology
         self.source, self.target = topology.node(source), topology.node(target)
-        self.paths = topology.paths(
-            self.source, self.target, validation.whole("paths", paths, 1, MAX_PATHS)
-        )
+        count = validation.whole("paths", paths, 1, MAX_PATHS)
+        self.paths = topology.paths(self.source, self.target, count)
         self.rate_mbps = validation.positive("rate_mbps", rate_mbps) if rate_mbps else 0.0
         if rate_mbps and network.model == "packets":
             raise ValueError("rate_mbps is for the load model; with packets, each decision is one")
@@ -65,23 +66,22 @@ class Flow(Channel):
         if timeout is not None:
             self.timeout = units.nanoseconds("timeout", timeout, least=1)
             if self.timeout <= min(trips):
-                raise ValueError(
-                    f"timeout is {timeout}, but a round trip takes {min(trips) / MS:g} ms"
-                )
+                shortest = min(trips) / MS
+                raise ValueError(f"timeout is {timeout}, but a round trip takes {shortest:g} ms")
         self.timeout_ms = self.timeout / MS
 
-    def nodes(self, arm: int) -> list[Any]:
+    def nodes(self, arm: int) -> list[Hashable]:
         """The nodes along one of the paths."""
-        return [self.source, *(self.network.topology.links[link].head for link in self.paths[arm])]
+        return self.network.topology.nodes(self.paths[arm])
 
     def start(self, env: Environment, rng: np.random.Generator) -> None:
-        self.fabric: Any = self.network.running_in(env, rng)
+        self.fabric = self.network.running_in(env, rng)
         self.sizes = self.fabric.sizes(f"sender {rng.integers(2**62)}")
         self.trips = [self._trip(path) for path in self.paths]
         self.logbook = Logbook(env.horizon, len(self.paths), self.network.outages)
-        self.recent: deque[list[Any]] = deque()
+        self.recent: deque[list[Port]] = deque()
         self.recent_mbps = (self.rate_mbps or PACKET_BITS * 1e3 / env.slot) / RECENT
-        self.own_load: dict[Any, float] = {}
+        self.own_load: dict[Port, float] = {}
 
     def carry(self, env: Environment, message: Message) -> Process:
         if isinstance(message.order, Survey):
@@ -92,7 +92,7 @@ class Flow(Channel):
         out, back = self._trip(path) if message.order else self.trips[arm]
         self.logbook.sent(message.origin, env._now, arm, path)
         if self.network.model == "load":
-            self._follow(out)
+            self._shift_load(out)
 
         answer = simpy.Event(env)
         deadline = env._now + self.timeout
@@ -102,31 +102,31 @@ class Flow(Channel):
                 answer.succeed(times)
 
         simpy.Timeout(env, self.timeout).callbacks.append(lambda _: end(None))
-        self.fabric.send(out, next(self.sizes), back, ACK_BITS, end)
+        self.fabric.send(out, next(self.sizes), back, end)
         times = yield answer
         self.logbook.answered(times and sum(times))
-        # Each link's milliseconds. A drop could have been anywhere, so each has the worst.
+        # Each link's milliseconds. A drop could have been anywhere, so all are given the timeout.
         message.outcome = [time / MS for time in times or [self.timeout] * len(path)]
 
-    def expected(self, shares: Floats) -> tuple[float, int, dict[Any, float]]:
+    def expected(self, shares: Floats) -> tuple[float, int, dict[Port, float]]:
         """Under the present loads, a split's mean loss in ms, its longest trip and its load."""
-        load: dict[Any, float] = {}
+        load: dict[Port, float] = {}
         for share, (out, _) in zip(shares.tolist(), self.trips, strict=True):
             for port in out:
                 load[port] = load.get(port, 0.0) + share * self.rate_mbps
         now = self.fabric.env._now
-        links = {port: port.expect(now, load[port] - self.own_load.get(port, 0.0)) for port in load}
+        added = {port: mbps - self.own_load.get(port, 0.0) for port, mbps in load.items()}
+        links = {port: cast(LoadPort, port).expect(now, mbps) for port, mbps in added.items()}
         loss = longest = 0.0
         for share, (out, back) in zip(shares.tolist(), self.trips, strict=True):
             through = math.prod(links[port][0] for port in out)
             time = min(sum(links[port][1] for port in out), self.timeout)
             loss += share * (through * time + (1 - through) * self.timeout)
-            longest = max(
-                longest, time + sum(port.latency for port in back) if through else math.inf
-            )
+            round_trip = time + sum(port.latency for port in back) if through else math.inf
+            longest = max(longest, round_trip)
         return loss / MS, round(min(longest, self.timeout)), load
 
-    def put_load(self, load: dict[Any, float]) -> None:
+    def put_load(self, load: dict[Port, float]) -> None:
         """Move the sender's own load."""
         for port in self.own_load | load:
             port.load_mbps += load.get(port, 0.0) - self.own_load.get(port, 0.0)
@@ -135,8 +135,8 @@ class Flow(Channel):
     def measures(self) -> Measures:
         return self.logbook.measures() if self.logbook.plays.any() else {}
 
-    def _follow(self, ports: list[Any]) -> None:
-        """The sender's own load lies on the paths of its recent packets."""
+    def _shift_load(self, ports: list[Port]) -> None:
+        """Move a share of the sender's load from its oldest recent path to this one."""
         self.recent.append(ports)
         oldest = self.recent.popleft() if len(self.recent) > RECENT else []
         if oldest is not ports:
@@ -145,5 +145,5 @@ class Flow(Channel):
             for port in oldest:
                 port.load_mbps -= self.recent_mbps
 
-    def _trip(self, path: Path) -> tuple[list[Any], list[Any]]:
+    def _trip(self, path: Path) -> tuple[list[Port], list[Port]]:
         return self.fabric.ports(path), self.fabric.ports(self.network.topology.way_back(path))

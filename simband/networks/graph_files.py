@@ -14,11 +14,12 @@ import topohub
 
 from simband.files.layout import fold
 from simband.files.source import check_file, read_utf8
+from simband.files.table import read_table
+from simband.networks.topology import KM_PER_MS
 
 MAX_GRAPH_BYTES = 100 * 10**6
-KM_PER_MS = 200
 
-#: The folded names that are read as each link attribute.
+#: The names, without case or punctuation, that are read as each link attribute.
 _SPELLINGS = {
     "latency_ms": "latencyms delayms",
     "capacity_mbps": "capacitymbps capacitymbits capacitymbs bandwidthmbps bandwidthmbits",
@@ -43,10 +44,8 @@ def read_topology(name_or_path: str | PathLike[str]) -> nx.MultiGraph:
     path = Path(name_or_path)
     if isinstance(name_or_path, str) and not path.is_file():
         return _named(name_or_path)
-    if path.suffix.lower() in (".gml", ".graphml", ".xml"):
-        graph = _graph_file(path)
-    else:
-        graph = _edge_list(path)
+    is_graph = path.suffix.lower() in (".gml", ".graphml", ".xml")
+    graph = _graph_file(path) if is_graph else _edge_list(path)
     graph.graph["name"] = str(graph.graph.get("name") or graph.graph.get("label") or path.stem)
     return graph
 
@@ -69,7 +68,7 @@ def _named(name: str) -> nx.MultiGraph:
     graph = nx.MultiGraph(name=title)
     for node in data["nodes"]:
         graph.add_node(node["id"], label=str(node.get("name") or node["id"]))
-        # Gabriel graphs are drawn on a plane.
+        # The positions in Gabriel graphs are points of a plane, not places on Earth.
         if "pos" in node and group != "gabriel":
             longitude, latitude = map(float, node["pos"])
             if abs(latitude) <= 90 and abs(longitude) <= 180:
@@ -87,8 +86,6 @@ def _named(name: str) -> nx.MultiGraph:
 
 
 def _edge_list(path: Path) -> nx.MultiGraph:
-    from simband.files.table import read_table
-
     table = read_table(path, expect=("source", "target"))
     columns = _link_attributes(path, table.columns)
     values = {name: table.numbers(column, blank=True) for name, column in columns.items()}
@@ -137,12 +134,9 @@ def _gml(text: str) -> nx.MultiGraph:
     # networkx refuses parallel links unless the file announces them, which few do.
     text = re.sub(r"(?m)(^[^#\"\n]*?\bgraph\s*\[)", r"\1 multigraph 1 ", text, count=1)
     # It would also read 1e-05 as 1, and an attribute e of -5.
-    text = re.sub(r'("[^"]*")|(?<=\s)([-+]?\d+)([eE][-+]?\d+)\b', _with_point, text)
+    text_or_number = r'("[^"]*")|(?<=\s)([-+]?\d+)([eE][-+]?\d+)\b'
+    text = re.sub(text_or_number, lambda found: found[1] or f"{found[2]}.0{found[3]}", text)
     return nx.parse_gml(text, label=None)
-
-
-def _with_point(match: re.Match[str]) -> str:
-    return match[1] or f"{match[2]}.0{match[3]}"
 
 
 def _graphml(path: Path) -> nx.MultiGraph:
@@ -193,10 +187,8 @@ def _standardise_links(path: Path, graph: nx.MultiGraph) -> None:
             link["capacity_mbps"] = _link_value(where, "capacity_mbps", mbps)
             from_speed += 1
     if from_speed:
-        graph.graph["assumed"].append(
-            f"Capacity is LinkSpeedRaw, in bit/s, on {from_speed} of "
-            f"{graph.number_of_edges()} links."
-        )
+        links = f"{from_speed} of {graph.number_of_edges()} links"
+        graph.graph["assumed"].append(f"Capacity is LinkSpeedRaw, in bit/s, on {links}.")
 
 
 def _link_attributes(where: object, names: Collection[str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from simband.nature.routes import Routes
 from simband.networks.flow import Flow, Survey
 
 
-def _needs_choice(flow: Flow, routes: float) -> None:
+def _check_choice(flow: Flow, routes: float) -> None:
     if routes < 2:
         topology, path = flow.network.topology, flow.paths[0]
         raise ValueError(
@@ -30,9 +30,9 @@ class Latency(Nature):
     scores_late = True
 
     def __init__(self, flow: Flow) -> None:
-        _needs_choice(flow, len(flow.paths))
+        _check_choice(flow, len(flow.paths))
         self.channel, self.arms, self.loss_range = flow, len(flow.paths), (0.0, flow.timeout_ms)
-        self._made_with = ((), {})
+        self._made_with = ((), {})  # the flow is described as the experiment's channel
 
     def score(self, message: Message) -> float:
         return min(sum(cast(list[float], message.outcome)), self.loss_range[1])
@@ -56,9 +56,9 @@ class LinkLatencies(ConvexNature):
         ends = [topology.links[link][:2] for link in onward]
         self.domain = Routes(ends, flow.source, flow.target)
         self.links = np.array(onward)[self.domain.edges]
-        _needs_choice(flow, self.domain.count)
+        _check_choice(flow, self.domain.count)
         self.channel, self.loss_range = flow, (0.0, flow.timeout_ms)
-        self._made_with = ((), {})
+        self._made_with = ((), {})  # the flow is described as the experiment's channel
 
     def fixed_actions(self) -> list[Floats]:
         points = [np.isin(self.links, path).astype(float) for path in self.channel.paths]
@@ -79,7 +79,7 @@ class LinkLatencies(ConvexNature):
 class SplitLatency(ConvexNature):
     """A point splits the flow's ``rate_mbps`` over its paths; the loss is the expected latency.
 
-    All of a slot's probes meet one snapshot of the load model. The report takes as long as the
+    All of a slot's probes are evaluated under the same loads. The report takes as long as the
     slowest path's round trip.
     """
 
@@ -92,11 +92,11 @@ class SplitLatency(ConvexNature):
                 "splitting a flow needs the load model: DBGD divides differences of losses by a "
                 "small delta, and the noise of single packets would ruin its gradient"
             )
-        _needs_choice(flow, len(flow.paths))
+        _check_choice(flow, len(flow.paths))
         self.channel, self.domain = flow, Simplex(len(flow.paths))
         self.loss_range = (0.0, flow.timeout_ms)
-        self.lipschitz = flow.timeout_ms  # away from the very edge of overload
-        self._made_with = ((), {})
+        self.lipschitz = flow.timeout_ms  # this bound holds except very close to overload
+        self._made_with = ((), {})  # the flow is described as the experiment's channel
 
     def fixed_actions(self) -> list[Floats]:
         return [*np.eye(self.domain.dim), self.domain.centre]

@@ -1,22 +1,25 @@
-"""What one sender's packets met, in memory that does not grow with their number."""
+"""Statistics of one sender's packets, in memory that does not grow with their number."""
 
 import math
 from collections import Counter, deque
-from typing import Any
 
 import numpy as np
 
+from simband.core.part import Measures
 from simband.core.units import SECOND
+from simband.networks.queues import Outages
 from simband.networks.topology import MS, Path
 
-BIN_WIDTH = 1e-3  # of the logarithm, so quantiles are good to 0.05%
+#: Latencies are counted in bins of their logarithm, so quantiles are good to 0.05%.
+BIN_WIDTH = 1e-3
+#: The shares of the paths are reported for so many equal parts of a run.
 STRETCHES = 50
 #: A sender has recovered once at most 2 of 20 decisions in a row use a failed link.
 WINDOW, TOLERATED = 20, 2
 
 
 class Logbook:
-    def __init__(self, horizon: int, paths: int, outages: dict[int, list[tuple[int, int]]]) -> None:
+    def __init__(self, horizon: int, paths: int, outages: dict[int, Outages]) -> None:
         self.horizon = horizon
         self.plays = np.zeros((min(STRETCHES, horizon), paths))
         self.bins: Counter[int] = Counter()
@@ -44,7 +47,7 @@ class Logbook:
             self.total += latency
             self.bins[round(math.log(max(latency, 1)) / BIN_WIDTH)] += 1
 
-    def measures(self) -> dict[str, Any]:
+    def measures(self) -> Measures:
         count = self.bins.total()
         found = {
             "mean_latency_ms": self.total / count / MS if count else math.nan,
@@ -62,6 +65,5 @@ class Logbook:
         if not self.bins:
             return math.nan
         bins, counts = np.array(sorted(self.bins.items())).T
-        return (
-            math.exp(BIN_WIDTH * bins[np.searchsorted(counts.cumsum(), share * counts.sum())]) / MS
-        )
+        at = np.searchsorted(counts.cumsum(), share * counts.sum())
+        return math.exp(BIN_WIDTH * bins[at]) / MS

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from simband.channels.base import Environment
 from simband.core import units, validation
 from simband.core.part import Part
 from simband.networks.fabric import Fabric, LoadFabric, PacketFabric
+from simband.networks.queues import Outages
 from simband.networks.topology import DEFAULT_CAPACITY_MBPS, PACKET_BITS, Topology
 from simband.networks.traffic import Failure, Traffic
 
@@ -34,7 +35,7 @@ class Network(Part):
 
     def __init__(
         self,
-        graph: Any,
+        graph: nx.Graph,
         traffic: Sequence[Traffic] = (),
         failures: Sequence[Failure] = (),
         *,
@@ -52,7 +53,7 @@ class Network(Part):
             (each, topology.paths(topology.node(each.source), topology.node(each.target), 1)[0])
             for each in traffic
         ]
-        self.outages: dict[int, list[tuple[int, int]]] = {}
+        self.outages: dict[int, Outages] = {}
         for failure in failures:
             for link in topology.between(*failure.ends):
                 self.outages.setdefault(link, []).append((failure.start, failure.end))
@@ -76,5 +77,5 @@ class Network(Part):
             env.shared[id(self)] = fabric
         return env.shared[id(self)]
 
-    def __deepcopy__(self, memo: Any) -> Network:
+    def __deepcopy__(self, memo: object) -> Network:
         return self  # nothing in it changes, and copies of its flows must still share it

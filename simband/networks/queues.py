@@ -10,20 +10,27 @@ from simband.core.randomness import in_blocks
 from simband.networks.topology import PACKET_BITS, Link
 
 DROPPED = -1
+#: When a link goes down and comes up again, in nanoseconds.
+Outages = list[tuple[int, int]]
 
 
 class Port:
     """What both models share: random loss, and outages."""
 
-    def __init__(
-        self, link: Link, outages: list[tuple[int, int]], rng: np.random.Generator
-    ) -> None:
+    #: The rate that crosses the link. It stays 0 in the packet model.
+    load_mbps = 0.0
+
+    def __init__(self, link: Link, outages: Outages, rng: np.random.Generator) -> None:
         self.latency, self.buffer, self.loss_rate = link.latency, link.buffer, link.loss_rate
         self.capacity = link.capacity_mbps
         self.bit_time = 1e3 / link.capacity_mbps
         self.outages, self.rng = outages, rng
-        self.is_flawed = bool(outages or link.loss_rate)
+        self.can_lose = bool(outages or link.loss_rate)
         self.uniforms = in_blocks(rng.random)
+
+    def admit(self, now: int, bits: float) -> int:
+        """The time until a packet reaches the far end, or `DROPPED`."""
+        raise NotImplementedError
 
     def is_down(self, since: int, until: int) -> bool:
         return any(start <= until and since < end for start, end in self.outages)
@@ -37,21 +44,18 @@ class Port:
 class PacketPort(Port):
     """A FIFO queue. A packet's departure is known on entry, so a hop is one SimPy event."""
 
-    def __init__(
-        self, link: Link, outages: list[tuple[int, int]], rng: np.random.Generator
-    ) -> None:
+    def __init__(self, link: Link, outages: Outages, rng: np.random.Generator) -> None:
         super().__init__(link, outages, rng)
         self.departures: deque[int] = deque()
 
     def admit(self, now: int, bits: float) -> int:
-        """The time until a packet reaches the far end, or `DROPPED`."""
         departures = self.departures
         while departures and departures[0] <= now:
             departures.popleft()
-        if len(departures) >= self.buffer:  # which counts the packet being sent
+        if len(departures) >= self.buffer:  # the packet being sent takes up a place too
             return DROPPED
         leaves = (departures[-1] if departures else now) + round(bits * self.bit_time)
-        if self.is_flawed:
+        if self.can_lose:
             if self.is_down(now, leaves):
                 return DROPPED
             if not self.survives(now, leaves + self.latency):
@@ -64,10 +68,9 @@ class PacketPort(Port):
 class LoadPort(Port):
     """An M/M/1/K queue, in its steady state under the present load."""
 
-    load_mbps = 0.0
-
     def admit(self, now: int, bits: float) -> int:
-        # The packets ahead are geometric, cut off at the buffer; overload mirrors the law.
+        # The number of packets ahead is geometric, cut off at the buffer. Under overload it is
+        # the number of free places that is geometric.
         rho, ahead = self.load_mbps / self.capacity, 0
         if rho > 1e-12:
             uniform, places = next(self.uniforms), self.buffer + 1
@@ -81,7 +84,7 @@ class LoadPort(Port):
             return DROPPED
         queued = self.rng.standard_gamma(ahead) * PACKET_BITS if ahead else 0.0
         time = round((queued + bits) * self.bit_time) + self.latency
-        return DROPPED if self.is_flawed and not self.survives(now, now + time) else time
+        return DROPPED if self.can_lose and not self.survives(now, now + time) else time
 
     def expect(self, now: int, extra_mbps: float) -> tuple[float, float]:
         """A packet's chance to get through with this load added, and its mean time if it does."""

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -36,12 +37,13 @@ class Link(NamedTuple):
 class Topology:
     """Checks a graph, and notes in `assumed` what it had to fill in."""
 
-    def __init__(self, graph: Any, default_latency: Any, default_capacity_mbps: float) -> None:
+    def __init__(
+        self, graph: nx.Graph, default_latency: units.Duration | None, default_capacity_mbps: float
+    ) -> None:
         if not isinstance(graph, nx.Graph):
             raise ValueError(f"a network needs a networkx graph, not {graph!r}")
         self.is_directed = graph.is_directed()
-        self.labels = {node: str(label) for node, label in graph.nodes(data="label") if label}
-        self.labels = {node: self.labels.get(node, str(node)) for node in graph}
+        self.labels = {node: str(label or node) for node, label in graph.nodes(data="label")}
         self._repeats = Counter(self.labels.values())
         self.places = {node: place for node, data in graph.nodes.items() if (place := _place(data))}
         self._latency = None
@@ -54,7 +56,7 @@ class Topology:
         self.links: list[Link] = []
         for tail, head, data in graph.edges(data=True):
             if tail != head:
-                link = self._link(tail, head, {str(key).lower(): data[key] for key in data})
+                link = self._link(tail, head, _lower_keys(data))
                 back = [] if self.is_directed else [link._replace(tail=head, head=tail)]
                 self.links += [link, *back]
         edges = len(self.links) // (1 if self.is_directed else 2)
@@ -69,7 +71,7 @@ class Topology:
             self._steps.add_edge(("node", link.tail), index, weight=link.latency + 1)
             self._steps.add_edge(index, ("node", link.head), weight=0)
 
-    def node(self, name: Any) -> Hashable:
+    def node(self, name: Hashable) -> Hashable:
         """The node with this key or label; ``"London#7"`` picks one of several Londons."""
         if name in self.labels:
             return name
@@ -89,7 +91,7 @@ class Topology:
         label = self.labels[node]
         return label if self._repeats[label] == 1 else f"{label}#{node}"
 
-    def between(self, one: Any, other: Any) -> list[int]:
+    def between(self, one: Hashable, other: Hashable) -> list[int]:
         """The links that join two nodes, either way."""
         ends = {self.node(one), self.node(other)}
         found = [at for at, link in enumerate(self.links) if {link.tail, link.head} == ends]
@@ -105,9 +107,8 @@ class Topology:
         try:
             return [tuple(steps[1::2]) for steps in itertools.islice(found, count)]
         except nx.NetworkXNoPath:
-            raise ValueError(
-                f"no route leads from {self.name(source)} to {self.name(target)}"
-            ) from None
+            ends = f"from {self.name(source)} to {self.name(target)}"
+            raise ValueError(f"no route leads {ends}") from None
 
     def way_back(self, path: Path) -> Path:
         if self.is_directed:
@@ -134,9 +135,11 @@ class Topology:
         """One way, without queueing or transmission."""
         return sum(self.links[link].latency for link in path) / MS
 
+    def nodes(self, path: Path) -> list[Hashable]:
+        return [self.links[path[0]].tail, *(self.links[link].head for link in path)]
+
     def describe(self, path: Path) -> str:
-        nodes = [self.links[path[0]].tail, *(self.links[link].head for link in path)]
-        return " > ".join(map(self.name, nodes))
+        return " > ".join(map(self.name, self.nodes(path)))
 
     def layout(self) -> dict[Hashable, Any]:
         """Where to draw each node: at its coordinates, or among its neighbours."""
@@ -153,16 +156,12 @@ class Topology:
         name = f"the link {self.name(tail)} - {self.name(head)}"
 
         def number(key: str, least: float, most: float) -> float | None:
-            if data.get(key) is None:
+            if (value := data.get(key)) is None:
                 return None
-            try:
-                if least <= float(data[key]) <= most:
-                    return float(data[key])
-            except (TypeError, ValueError):
-                pass
-            raise ValueError(
-                f"{name} has {key} = {data[key]!r}; it must be from {least:g} to {most:g}"
-            )
+            with suppress(TypeError, ValueError):
+                if least <= float(value) <= most:
+                    return float(value)
+            raise ValueError(f"{name} has {key} = {value!r}; it must be from {least:g} to {most:g}")
 
         if (milliseconds := number("latency_ms", 0, 1e9)) is not None:
             latency = round(milliseconds * MS)
@@ -186,9 +185,13 @@ class Topology:
         return Link(tail, head, latency, capacity, int(buffer), number("loss_rate", 0, 1) or 0.0)
 
 
-def _place(data: dict[Any, Any]) -> tuple[float, float] | None:
+def _lower_keys(data: dict[Hashable, Any]) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in data.items()}
+
+
+def _place(data: dict[Hashable, Any]) -> tuple[float, float] | None:
     """Longitude and latitude."""
-    named = {str(key).lower(): value for key, value in data.items()}
+    named = _lower_keys(data)
     for east, north in (("longitude", "latitude"), ("lon", "lat")):
         if named.get(east) is not None and named.get(north) is not None:
             place = float(named[east]), float(named[north])
@@ -198,7 +201,6 @@ def _place(data: dict[Any, Any]) -> tuple[float, float] | None:
 
 def _kilometres(one: tuple[float, float], other: tuple[float, float]) -> float:
     (x1, y1), (x2, y2) = map(math.radians, one), map(math.radians, other)
-    haversine = (
-        math.sin((y2 - y1) / 2) ** 2 + math.cos(y1) * math.cos(y2) * math.sin((x2 - x1) / 2) ** 2
-    )
+    north, east = math.sin((y2 - y1) / 2), math.sin((x2 - x1) / 2)
+    haversine = north**2 + math.cos(y1) * math.cos(y2) * east**2
     return 2 * EARTH_RADIUS_KM * math.asin(min(1.0, math.sqrt(haversine)))

@@ -1,12 +1,15 @@
 """What else happens on the network: cross traffic and failures."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simband.core import units, validation
 from simband.core.part import Part
+
+#: A node's key or label.
+Node = Hashable
 
 
 class Traffic(Part):
@@ -15,7 +18,7 @@ class Traffic(Part):
     Subclasses vary the rate by writing `spells`.
     """
 
-    def __init__(self, source: Any, target: Any, rate_mbps: float) -> None:
+    def __init__(self, source: Node, target: Node, rate_mbps: float) -> None:
         self.source, self.target = source, target
         self.rate_mbps = validation.positive("rate_mbps", rate_mbps)
 
@@ -28,7 +31,7 @@ class Bursts(Traffic):
     """Traffic that is on and off for exponential times with the means ``on`` and ``off``."""
 
     def __init__(
-        self, source: Any, target: Any, rate_mbps: float, on: units.Duration, off: units.Duration
+        self, source: Node, target: Node, rate_mbps: float, on: units.Duration, off: units.Duration
     ) -> None:
         super().__init__(source, target, rate_mbps)
         self.on, self.off = units.nanoseconds("on", on, 1), units.nanoseconds("off", off, 1)
@@ -43,7 +46,9 @@ class Bursts(Traffic):
 class Measured(Traffic):
     """Traffic at ``rates_mbps[i]`` from ``times_s[i]`` on; the last rate holds for ever."""
 
-    def __init__(self, source: Any, target: Any, times_s: Any, rates_mbps: Any) -> None:
+    def __init__(
+        self, source: Node, target: Node, times_s: ArrayLike, rates_mbps: ArrayLike
+    ) -> None:
         self.source, self.target = source, target
         self.times_s = validation.numbers("times_s", times_s, 1, within=(0, 2e9))
         self.rates = validation.numbers("rates_mbps", rates_mbps, 1, within=(0, 1e12))
@@ -63,7 +68,7 @@ class Failure(Part):
     """The links between two nodes are down from ``start``, until ``end`` if there is one."""
 
     def __init__(
-        self, one: Any, other: Any, start: units.Duration, end: units.Duration | None = None
+        self, one: Node, other: Node, start: units.Duration, end: units.Duration | None = None
     ) -> None:
         self.ends = one, other
         self.start = units.nanoseconds("a failure's start", start)
