@@ -16,6 +16,16 @@ def stream(*key: int | str) -> np.random.Generator:
     return rng
 
 
+class Streams(dict[int, np.random.Generator]):
+    """A generator for each number, such as a device's, made when it is first used."""
+
+    def __init__(self, *key: int | str) -> None:
+        self.key = key
+
+    def __missing__(self, number: int) -> np.random.Generator:
+        return self.setdefault(number, stream(*self.key, number))
+
+
 def rewind(rng: np.random.Generator, key: Key) -> None:
     """Move a generator to the start of a key's stream: far quicker than making a new one."""
     rng.bit_generator.state = _start(key)
@@ -30,7 +40,7 @@ def _digest(key: Key) -> bytes:
     return hashlib.sha256(repr(key).encode()).digest()
 
 
-def _start(key: Key) -> Any:
+def _start(key: Key) -> dict[str, Any]:
     bits = _digest(key)
     state = {"state": int.from_bytes(bits[:16]), "inc": int.from_bytes(bits[16:]) | 1}
     return {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}

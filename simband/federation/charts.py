@@ -10,16 +10,15 @@ from simband.results.charts import facets
 def timeline(figure: Figure, table: pd.DataFrame, panel: str | None = None) -> None:
     """Each device's jobs, as bars from start to downloaded, computed and uploaded."""
     stages = {"download": "downloaded", "compute": "computed", "upload": "uploaded"}
+    colours = "#56B4E9", "#0072B2", "#E69F00"
     for ax, jobs in facets(figure, table, panel, plots.PANEL):
         if ax is not figure.axes[0]:
             ax.sharex(figure.axes[0])
         times = jobs[["start", *stages.values()]].astype(float)
         rows, handles = jobs.device.rank(method="dense"), {}
-        for at, (stage, colour) in enumerate(
-            zip(stages, ("#56B4E9", "#0072B2", "#E69F00"), strict=True)
-        ):
+        for at, stage in enumerate(stages):
             begin, end = times.iloc[:, at], times.iloc[:, at + 1]
-            handles[stage] = ax.barh(rows, end - begin, left=begin, height=0.7, color=colour)
+            handles[stage] = ax.barh(rows, end - begin, left=begin, height=0.7, color=colours[at])
         failed = jobs.done == 0
         ax.plot(times.max(axis=1)[failed], rows[failed], "x", color=plots.COLOURS[1])
         ax.set_yticks([])

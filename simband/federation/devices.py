@@ -1,7 +1,7 @@
 """The server's view of a fleet."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import simpy
@@ -9,11 +9,12 @@ import simpy
 from simband.channels.base import Channel, Environment, Message, Process
 from simband.core import units, validation
 from simband.core.part import Measures
-from simband.core.randomness import in_blocks, stream
+from simband.core.randomness import Streams, in_blocks, stream
 from simband.core.units import NEVER, SECOND
 from simband.federation.fleet import Fleet
 
 TIMELINE_JOBS = 60
+DOWNLOAD, COMPUTE, UPLOAD = STAGES = range(3)
 
 
 class Workload(NamedTuple):
@@ -73,7 +74,7 @@ class Devices(Channel):
         size = self.fleet.size
         self.env, self.picks, self.key = env, in_blocks(rng.random), int(rng.integers(2**62))
         self.phases = rng.random(size).tolist()
-        self.rngs: list[Any] = [None] * size
+        self.dropout_rngs = Streams(self.key, "dropout")
         #: Which devices are online and idle: as a mask, and as a list that can be drawn from.
         self.is_free = bytearray(size)  # Python reads this faster than an array
         self.available = np.frombuffer(self.is_free, dtype=bool)
@@ -81,7 +82,7 @@ class Devices(Channel):
         self.place, self.is_busy, self.leaves_at = [0] * size, [False] * size, [-1] * size
         self.remaining, self.running, self.round_left, self.waits_for_all = size, 0, 0, False
         self.change: simpy.Event | None = None
-        self.link_free_at = [0, 0]
+        self.link_free_at = {DOWNLOAD: 0, UPLOAD: 0}
         self.bits = self.worked = self.wasted = 0.0
         self.jobs = [0] * size
         self.timeline = np.full((TIMELINE_JOBS, 6), np.nan)
@@ -108,23 +109,24 @@ class Devices(Channel):
             device = self.free[int(next(self.picks) * len(self.free))]
         self._take(device, job.round_size)
 
-        # The job ends early at `cutoff`. The device knows when; the server hears only then.
+        # The job is abandoned at `cutoff`. That time is known here, but is reported only then.
         began, fleet = env._now, self.fleet
         cutoff = min(self.leaves_at[device], began + self.deadline)
         times = [began]
-        for stage in range(3):  # download, compute, upload
+        for stage in STAGES:
             now = env._now
-            if stage == 1:
+            if stage == COMPUTE:
                 speed = fleet.ops_per_s[device]
                 if self.swing:
                     angle = math.tau * (now / self.period + self.phases[device])
                     speed *= math.exp(self.swing * math.sin(angle))
                 end = now + round(job.ops / speed * SECOND)
                 if fleet.dropout[device]:
-                    quits = self._rng(device).random() / fleet.dropout[device]
+                    # If this is below 1, it is the share of the work after which it quits.
+                    quits = self.dropout_rngs[device].random() / fleet.dropout[device]
                     cutoff = min(cutoff, now + int(quits * (end - now))) if quits < 1 else cutoff
             else:
-                end = self._transfer(device, stage // 2, job.up_bits if stage else job.down_bits)
+                end = self._transfer(device, stage, job)
             yield simpy.Timeout(env, (end if end < cutoff else cutoff) - now)
             times.append(env._now)
             if end > cutoff:
@@ -178,18 +180,18 @@ class Devices(Channel):
         self._set_free(device, not self.is_busy[device])
         self._wake()
 
-    def _transfer(self, device: int, way: int, bits: float) -> int:
-        """When a transfer that starts now ends; ``way`` is 0 for down and 1 for up."""
+    def _transfer(self, device: int, way: int, job: Workload) -> int:
+        """When a download or upload that starts now ends."""
         now, fleet = self.env._now, self.fleet
+        bits = job.up_bits if way == UPLOAD else job.down_bits
         self.bits += bits
-        shared = self.link_free_at[way] = max(now, self.link_free_at[way]) + round(
-            bits * self.bit_time
-        )
+        shared = max(now, self.link_free_at[way]) + round(bits * self.bit_time)
+        self.link_free_at[way] = shared
         if fleet.traces:
             trace = fleet.traces[device % len(fleet.traces)]
             own = trace.seconds(now / SECOND + self.phases[device] * trace.times[-1], bits) * SECOND
         else:
-            own = bits * 1e3 / (fleet.up_mbps if way else fleet.down_mbps)[device]
+            own = bits * 1e3 / (fleet.up_mbps if way == UPLOAD else fleet.down_mbps)[device]
         return max(shared, now + round(own)) + round(fleet.latency_ms[device] * 1e6)
 
     def _take(self, device: int, round_size: int) -> None:
@@ -221,8 +223,3 @@ class Devices(Channel):
         if self.change is not None:
             self.change.succeed()
             self.change = None
-
-    def _rng(self, device: int) -> np.random.Generator:
-        if self.rngs[device] is None:
-            self.rngs[device] = stream(self.key, "dropout", device)
-        return self.rngs[device]

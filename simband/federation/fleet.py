@@ -68,15 +68,12 @@ class Fleet(Part):
         traces: Sequence[Bandwidth] = (),
     ) -> None:
         given = ops_per_s, down_mbps, up_mbps, latency_ms, online_s, offline_s, dropout
-        self.size = validation.whole(
-            "the number of devices", max(map(np.size, given)), 1, MAX_DEVICES
-        )
+        size = max(map(np.size, given))
+        self.size = validation.whole("the number of devices", size, 1, MAX_DEVICES)
 
         def each(name: str, values: Any, most: float = math.inf, needed: str = "") -> list[float]:
-            if np.size(values) not in (1, self.size):
-                raise ValueError(
-                    f"{name} must be one number, or one for each of {self.size} devices"
-                )
+            if np.size(values) not in (1, size):
+                raise ValueError(f"{name} must be one number, or one for each of {size} devices")
             checked = validation.numbers(name, np.broadcast_to(values, self.size), 1, (0, most))
             if needed and not checked.all():
                 raise ValueError(f"device {checked.argmin()} has no {needed}: its {name} is 0")
@@ -90,10 +87,8 @@ class Fleet(Part):
         self.dropout = each("dropout", dropout, 1)
         self.traces = list(traces)
         self.names: list[str] = []
-        if any(
-            0 < on < math.inf and not off
-            for on, off in zip(self.online_s, self.offline_s, strict=True)
-        ):
+        spells = zip(self.online_s, self.offline_s, strict=True)
+        if any(0 < on < math.inf and not off for on, off in spells):
             raise ValueError("a device that goes offline after online_s needs an offline_s above 0")
 
     @classmethod
@@ -101,10 +96,5 @@ class Fleet(Part):
         """Small sensors. The logarithms of their speeds and links deviate by ``spread``."""
         size = 3, validation.whole("devices", devices, 1, MAX_DEVICES)
         speed, down, up = np.random.default_rng(seed).lognormal(0, spread, size)
-        usual: dict[str, Any] = {
-            "latency_ms": 20,
-            "online_s": 120,
-            "offline_s": 30,
-            "dropout": 0.02,
-        }
-        return cls(2e4 * speed, 0.2 * down, 0.05 * up, **usual | settings)
+        settings = {"latency_ms": 20, "online_s": 120, "offline_s": 30, "dropout": 0.02} | settings
+        return cls(2e4 * speed, 0.2 * down, 0.05 * up, **settings)

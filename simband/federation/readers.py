@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from simband.core.part import Floats
 from simband.federation.fleet import Bandwidth, Fleet
 from simband.federation.shards import MAX_CLASSES, Shards
 from simband.files import FileTable, read_table
@@ -27,9 +28,9 @@ def read_fleet(path: File, **settings: Any) -> Fleet:
             known.add(column)
             optional = argument.default is not argument.empty
             values = _numbers(table, column, blank=optional)
-            columns[name] = (
-                np.where(np.isnan(values), argument.default, values) if optional else values
-            )
+            if optional:
+                values = np.where(np.isnan(values), argument.default, values)
+            columns[name] = values
     for column in table.columns:
         if column not in known:
             raise ValueError(f"{table.path}: a fleet has no column {column!r}; see help(Fleet)")
@@ -37,13 +38,15 @@ def read_fleet(path: File, **settings: Any) -> Fleet:
     if column := table.find(*DEVICE):
         fleet.names = table.text(column).tolist()
     if fleet.traces:
-        order = _joined(fleet.names, [trace.name for trace in fleet.traces], "bandwidth trace")
+        order = _places_among(
+            fleet.names, [trace.name for trace in fleet.traces], "bandwidth trace"
+        )
         fleet.traces = [fleet.traces[at] for at in order]
     return fleet
 
 
-def _numbers(table: FileTable, column: str, blank: bool) -> Any:
-    """As `FileTable.numbers`, but a spell may be "inf"."""
+def _numbers(table: FileTable, column: str, blank: bool) -> Floats:
+    """As `FileTable.numbers`, but "inf" is allowed, since a device may stay online for ever."""
     values, unreadable = table.try_numbers(column)
     is_endless = np.char.lower(table.text(column).astype(str)) == "inf"
     if is_endless.any() and not (unreadable & ~is_endless).any():
@@ -53,13 +56,13 @@ def _numbers(table: FileTable, column: str, blank: bool) -> Any:
 
 def matched(shards: Shards, fleet: Fleet) -> Shards:
     """The shards in the fleet's order, by name where both name their devices."""
-    order = _joined(fleet.names, shards.names or [""] * len(shards.rows), "data")
+    order = _places_among(fleet.names, shards.names or [""] * len(shards.rows), "data")
     shards = copy.copy(shards)
     shards.rows = [shards.rows[at] for at in order]
     return shards
 
 
-def _joined(devices: list[str], names: list[str], what: str) -> list[int]:
+def _places_among(devices: list[str], names: list[str], what: str) -> list[int]:
     """Each device's place among the names. Lists with no name in common are taken in order."""
     places = {name.casefold(): at for at, name in enumerate(names) if name}
     missing = [device for device in devices if device.casefold() not in places]
@@ -67,9 +70,8 @@ def _joined(devices: list[str], names: list[str], what: str) -> list[int]:
         return list(range(len(names)))
     if missing or (what == "data" and len(names) > len(devices)):
         extra = sorted(places.keys() - {device.casefold() for device in devices})
-        raise ValueError(
-            f"the fleet and the {what} name different devices: {(missing + extra)[:5]}"
-        )
+        unmatched = (missing + extra)[:5]
+        raise ValueError(f"the fleet and the {what} name different devices: {unmatched}")
     return [places[device.casefold()] for device in devices]
 
 
@@ -106,15 +108,15 @@ def read_shards(
     named = [name for name in (label, devices) if isinstance(name, str)]
     table = read_table(path, expect=named)
 
-    def cells(column: str) -> Any:
+    def cells(column: str) -> np.ndarray:
         values, unreadable = table.try_numbers(column)
         if unreadable.mean() < 0.5:
-            return table.numbers(column)  # which names the line of a blank or a slip
+            return table.numbers(column)  # this refuses a blank or a typo, and names its line
         if not (text := table.text(column)).all():
             raise ValueError(f"{table.where(int(np.argmax(text == '')))}: {column} is blank")
         return np.char.lower(text.astype(str))
 
-    owners: Any = table.text(devices).astype(str) if isinstance(devices, str) else devices
+    owners = table.text(devices).astype(str) if isinstance(devices, str) else devices
     features, used, left_out = [], [], []
     others = set(map(table.column, [*named, *ignore]))
     for column in (column for column in table.columns if column not in others):
@@ -125,22 +127,20 @@ def read_shards(
         values = cells(column)
         if values.dtype.kind != "f":
             names = np.unique(values)
-            if len(names) > MAX_CLASSES:
-                raise ValueError(
-                    f"{table.path}: {column} is {len(names):,} kinds of text; --ignore it"
-                )
+            if (kinds := len(names)) > MAX_CLASSES:
+                raise ValueError(f"{table.path}: {column} is {kinds:,} kinds of text; --ignore it")
             values = values[:, None] == names[1:]
         features.append(values)
     if not features:
         raise ValueError(f"{table.path} has no columns of features")
     shards = Shards(np.column_stack(features), cells(label), owners, concentration)
     shards.notes = [f"The features are {', '.join(used)}.", *table.notes]
-    shards.notes += [f"Left out as identifiers: {', '.join(left_out)}."] if left_out else []
+    if left_out:
+        shards.notes.append(f"Left out as identifiers: {', '.join(left_out)}.")
     return shards
 
 
-def _is_identifier(header: str, values: Any) -> bool:
+def _is_identifier(header: str, values: Floats) -> bool:
     is_counter = len(values) > 2 and (np.diff(np.sort(values)) == 1).all()
-    return is_counter or bool(
-        re.search(r"^(?i:unnamed \d+|index|id)$|[ _.-](?i:id)$|[a-z]I[dD]$", header)
-    )
+    named_so = re.search(r"^(?i:unnamed \d+|index|id)$|[ _.-](?i:id)$|[a-z]I[dD]$", header)
+    return bool(is_counter or named_so)

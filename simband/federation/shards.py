@@ -1,12 +1,12 @@
 """A data set split among devices, and the model that is trained on it."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simband.core import validation
-from simband.core.part import Floats, Part
+from simband.core.part import Floats, Integers, Part
 
 MAX_CLASSES = 20
 HELD_OUT = 0.2
@@ -40,14 +40,12 @@ class Shards(Part):
         order = rng.permutation(len(rows))
         self.test, train = np.split(order, [max(1, round(HELD_OUT * len(rows)))])
         deviation = rows[train].std(axis=0)
-        scaled = (rows - rows[train].mean(axis=0)) / np.where(
-            deviation > 1e-12 * abs(rows[train[0]]), deviation, 1
-        )
+        is_varied = deviation > 1e-12 * abs(rows[train[0]])  # by more than rounding
+        scaled = (rows - rows[train].mean(axis=0)) / np.where(is_varied, deviation, 1)
         self.features = np.column_stack([scaled, np.ones(len(rows))])
         if not self.classes:
-            self.targets = (self.targets - self.targets[train].mean()) / (
-                self.targets[train].std() or 1
-            )
+            known = self.targets[train]
+            self.targets = (self.targets - known.mean()) / (known.std() or 1)
         #: The number of parameters: the first class needs none.
         self.dim = self.features.shape[1] * max(1, self.classes - 1)
 
@@ -55,9 +53,8 @@ class Shards(Part):
         self.notes: list[str] = []
         if np.ndim(devices) == 0:
             count = validation.whole("devices, with a training row each,", devices, 1, len(train))
-            owner = self._deal(
-                train, count, validation.positive("concentration", concentration), rng
-            )
+            concentration = validation.positive("concentration", concentration)
+            owner = self._deal(train, count, concentration, rng)
         elif len(np.asarray(devices)) != len(rows):
             raise ValueError(f"devices must name one for each of the {len(rows)} rows")
         else:
@@ -74,15 +71,16 @@ class Shards(Part):
         """Two classes, ten features. Devices' rows centre ``heterogeneity`` deviations apart."""
         rng, each = np.random.default_rng(seed), max(5, min(100, 10**6 // max(1, devices)))
         owner = np.repeat(np.arange(validation.whole("devices", devices, most=10**6)), each)
-        centres = rng.normal(
-            0, heterogeneity and validation.positive("heterogeneity", heterogeneity), (devices, 10)
+        spread = (
+            validation.positive("heterogeneity", heterogeneity) if heterogeneity else heterogeneity
         )
-        # Features that echo each other make the model take many steps to fit.
+        centres = rng.normal(0, spread, (devices, 10))
+        # Strongly correlated features make the model take many steps to fit.
         causes = centres[owner] + rng.normal(size=(len(owner), 10))
         features = causes + 1.5 * causes.mean(axis=1, keepdims=True) * np.sqrt(10)
         return cls(features, causes @ rng.normal(size=10) > rng.logistic(size=len(owner)), owner)
 
-    def losses(self, points: Floats, rows: Any) -> Floats:
+    def losses(self, points: Floats, rows: Integers) -> Floats:
         """Each row's loss (down) under each of several models (across)."""
         scores = self._scores(points, rows)
         if not self.classes:
@@ -90,7 +88,7 @@ class Shards(Part):
         own = (scores * self.targets[rows, None, :]).sum(axis=2)
         return np.logaddexp.reduce(scores, axis=2, initial=0) - own
 
-    def gradient(self, x: Floats, rows: Any) -> Floats:
+    def gradient(self, x: Floats, rows: Integers) -> Floats:
         features = self.features[rows]
         scores = features @ x.reshape(-1, features.shape[1]).T
         if self.classes:
@@ -112,8 +110,8 @@ class Shards(Part):
     def smoothness(self) -> float:
         """A bound on the loss's curvature: a step of 1 over it is safe without delay."""
         features = self.features[self.train]
-        bend = {0: 1, 2: 1 / 4}.get(self.classes, 1 / 2)
-        return bend * float(np.linalg.eigvalsh(features.T @ features / len(features))[-1])
+        curvature = {0: 1, 2: 1 / 4}.get(self.classes, 1 / 2)
+        return curvature * float(np.linalg.eigvalsh(features.T @ features / len(features))[-1])
 
     def fit(self) -> Floats:
         """The model that training on all rows in one place gives, with a light ridge."""
@@ -127,16 +125,18 @@ class Shards(Part):
 
         return minimize(objective, np.zeros(self.dim), jac=True, method="L-BFGS-B").x
 
-    def _scores(self, points: Floats, rows: Any) -> Floats:
+    def _scores(self, points: Floats, rows: Integers) -> Floats:
         features = self.features[rows]
-        return (features @ points.reshape(-1, features.shape[1]).T).reshape(
-            len(features), len(points), -1
-        )
+        scores = features @ points.reshape(-1, features.shape[1]).T
+        return scores.reshape(len(features), len(points), -1)
 
-    def _class_of(self, rows: Any) -> Any:
+    def _class_of(self, rows: Integers) -> Integers:
         return (self.targets[rows] @ np.arange(1, self.classes)).astype(int)
 
-    def _deal(self, train: Any, count: int, concentration: float, rng: np.random.Generator) -> Any:
+    def _deal(
+        self, train: Integers, count: int, concentration: float, rng: np.random.Generator
+    ) -> Integers:
+        """Each training row's device."""
         if self.classes:
             kinds = self._class_of(train)
         else:
@@ -148,11 +148,11 @@ class Shards(Part):
         owner[:count] = np.arange(count)  # no device is left empty
         return owner
 
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # nothing in it changes during a run, and it may be large
 
 
-def _encode(labels: ArrayLike, count: int) -> tuple[Any, int]:
+def _encode(labels: ArrayLike, count: int) -> tuple[Floats, int]:
     """Numbers as they are, and classes as 0 or 1 for each class but the first."""
     values = np.asarray(labels)
     if values.shape != (count,) or count < 5:
@@ -162,14 +162,12 @@ def _encode(labels: ArrayLike, count: int) -> tuple[Any, int]:
     if values.dtype.kind in "iuf":
         values = validation.numbers("labels", values, ndim=1)
     names, codes = np.unique(values, return_inverse=True)
-    if len(names) < 2:
+    if (kinds := len(names)) < 2:
         raise ValueError(f"every label is {names[0]}, so there is nothing to learn")
-    if values.dtype.kind == "f" and (
-        len(names) > MAX_CLASSES or (len(names) > 2 and (names % 1).any())
-    ):
+    if values.dtype.kind == "f" and (kinds > MAX_CLASSES or (kinds > 2 and (names % 1).any())):
         return values, 0
-    if len(names) > MAX_CLASSES:
+    if kinds > MAX_CLASSES:
         raise ValueError(
-            f"the labels are {len(names):,} kinds of text; at most {MAX_CLASSES} classes fit"
+            f"the labels are {kinds:,} kinds of text; at most {MAX_CLASSES} classes fit"
         )
-    return np.eye(len(names))[codes, 1:], len(names)
+    return np.eye(kinds)[codes, 1:], kinds

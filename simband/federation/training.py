@@ -9,7 +9,7 @@ from simband.channels import Message
 from simband.core import units, validation
 from simband.core.part import Integers, Mask, Measures, fresh
 from simband.core.problem import Problem
-from simband.core.randomness import stream
+from simband.core.randomness import Streams
 from simband.federation.devices import Devices, JobOutcome, Workload
 from simband.federation.shards import Shards
 from simband.learners import Learner
@@ -56,22 +56,18 @@ class Training(ConvexNature):
     def __init__(
         self, shards: Shards, devices: Devices, batch: int = 32, target: float = 0.9
     ) -> None:
-        if len(shards.rows) != devices.fleet.size:
-            raise ValueError(
-                f"there are {len(shards.rows)} shards for {devices.fleet.size} devices"
-            )
+        if len(shards.rows) != (size := devices.fleet.size):
+            raise ValueError(f"there are {len(shards.rows)} shards for {size} devices")
         self.shards, self.channel, self.domain = shards, devices, Ball(shards.dim, radius=100)
         self.batch = validation.whole("batch", batch)
         self.target = validation.fraction("target", target)
         self._made_with = ((shards,), {"batch": batch, "target": target})
 
     def start(self, horizon: int, rng: np.random.Generator) -> None:
-        self.key = int(rng.integers(2**62))
-        self.rngs: dict[int, np.random.Generator] = {}
-        # Closer together at first, when the model changes fastest.
-        self.checkpoints = set(
-            np.ceil(horizon * np.linspace(0, 1, CHECKPOINTS) ** 2).clip(1).tolist()
-        )
+        self.rngs = Streams(int(rng.integers(2**62)))
+        # The checkpoints are closer together at first, when the model changes fastest.
+        slots = np.ceil(horizon * np.linspace(0, 1, CHECKPOINTS) ** 2).clip(1)
+        self.checkpoints = set(slots.tolist())
         self.curve: list[tuple[float, float, float]] = []
         self.model, self.version, self.staleness, self.answers = self.domain.centre, 0, 0, 0
         self.version_at_origin: dict[int, int] = {}
@@ -80,7 +76,7 @@ class Training(ConvexNature):
         return self.domain.dim + 1 if isinstance(learner, TrainsLocally) else None
 
     def prepare(self, message: Message, learner: Learner) -> None:
-        if message.origin == 1:  # asking a protocol is slow, so it is done once
+        if message.origin == 1:  # isinstance is slow for a protocol, so it is asked only once
             self.wants_gradients = learner.sees == "full"
             self.local = learner if isinstance(learner, TrainsLocally) else None
             self.round_size = learner.round_size if isinstance(learner, WorksInRounds) else 0
@@ -101,11 +97,8 @@ class Training(ConvexNature):
 
     def score(self, message: Message) -> float:
         device, _, is_done = cast(JobOutcome, message.outcome)
-        x, values, version = (
-            message.point,
-            message.values,
-            self.version_at_origin.pop(message.origin),
-        )
+        x, values = message.point, message.values
+        version = self.version_at_origin.pop(message.origin)
         if is_done:
             self.staleness, self.answers = self.staleness + self.version - version, self.answers + 1
         rows = self._minibatch(device)
@@ -136,8 +129,6 @@ class Training(ConvexNature):
         }
 
     def _minibatch(self, device: int) -> Integers:
-        if device not in self.rngs:
-            self.rngs[device] = stream(self.key, device)
         rows = self.shards.rows[device]
         return rows[(self.rngs[device].random(self.batch) * len(rows)).astype(np.int64)]
 
