@@ -50,8 +50,9 @@ def test_regret_is_against_the_slow_arm_whatever_the_window(window, tmp_path):
 
 
 def test_the_daily_rhythm():
-    gaps = sb.Poisson("10/h", daily=0.6).gaps
-    hours = np.concatenate([gaps.delays(20_000, RNG) for _ in range(3)]).cumsum() / 3600
+    clock = sb.Poisson("10/h", daily=0.6)
+    gaps = np.concatenate([clock.drawn_ticks(20_000, RNG, clock.slot) for _ in range(3)])
+    hours = gaps.cumsum() / 3600e9
     counts = np.histogram(hours, np.arange(0, 200 * 24 + 1, 6))[0].reshape(200, 4)
     assert agrees(counts, 60 * (1 + 0.6 * 2 / np.pi * np.array([-1, 1, 1, -1])))
 

@@ -122,7 +122,7 @@ def test_results_show_as_tables_in_notebooks(result):
 
 
 def test_results_of_format_1_open_whole():
-    loaded = sb.load(Path(__file__).parent / "released/format-1/results")
+    loaded = sb.load(Path(__file__).parents[1] / "released/format-1/results")
     # An arm that always loses 1 more than the other, played at horizons of 4 and 6.
     assert loaded.summary().regret.xs("worst", level="learner").tolist() == [4, 6]
     result = loaded["experiment, horizon=4"]
