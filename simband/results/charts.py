@@ -68,7 +68,7 @@ def lines(
             ticks.set_minor_formatter("")
         plots.tidy(ax, x, y)
         plots.legend(ax, handles)
-        if not panel and len(handles) > 4:  # it would cover the lines
+        if not panel and len(handles) > 4:  # so large a legend would cover the lines
             figure.set_figwidth(1.35 * plots.PANEL[0])
             box: Any = ax.get_legend()
             box.set(loc="upper left", bbox_to_anchor=(1, 1))
@@ -98,11 +98,11 @@ def heat_map(
         for (row, column), cell in np.ndenumerate(grid.to_numpy()):
             is_dark = np.dot(image.to_rgba(cell)[:3], [0.3, 0.6, 0.1]) < 0.5
             text = tables.number(cell, digits=2 if ratio else 3)
-            ax.text(column, row, text, ha="center", va="center", size=8, color="kw"[int(is_dark)])
+            colour = "white" if is_dark else "black"
+            ax.text(column, row, text, ha="center", va="center", size=8, color=colour)
         labels: dict[str, Any] = {"parse_math": False, "size": 9}
-        ax.set_xticks(
-            range(grid.shape[1]), map(str, grid.columns), rotation=30, ha="right", **labels
-        )
+        columns = list(map(str, grid.columns))
+        ax.set_xticks(range(len(columns)), columns, rotation=30, ha="right", **labels)
         ax.set_yticks(range(grid.shape[0]), map(str, grid.index), **labels)
         ax.set_xlabel(x, parse_math=False)
         ax.set_ylabel(y, parse_math=False)

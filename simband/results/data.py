@@ -16,6 +16,8 @@ from simband.results.intervals import estimate
 if TYPE_CHECKING:
     import pandas as pd
 
+REGRET_COLUMNS = ["regret", "ci_low", "ci_high"]
+
 
 @dataclass(eq=False)
 class Record:
@@ -30,10 +32,10 @@ class Record:
 
     about: dict[str, Any]
     curves: Floats
-    measures: dict[str, Any]
-    series: dict[str, Any]
+    measures: dict[str, Floats]
+    series: dict[str, Floats]
 
-    def per_run(self) -> dict[str, Any]:
+    def per_run(self) -> dict[str, Floats]:
         return {"regret": self.curves[:, -1], **self.measures}
 
 
@@ -62,9 +64,7 @@ class ResultData:
 
         rows = {}
         for name, record in self.records.items():
-            row = dict(
-                zip(("regret", "ci_low", "ci_high"), estimate(record.curves[:, -1]), strict=True)
-            )
+            row = dict(zip(REGRET_COLUMNS, estimate(record.curves[:, -1]), strict=True))
             others = {measure: estimate(values) for measure, values in record.measures.items()}
             row["regret_kind"] = self.regret_kind
             row |= {measure: value.mean for measure, value in others.items()}
@@ -87,9 +87,7 @@ class ResultData:
         import pandas as pd
 
         values = np.column_stack(estimate(self._record(learner).curves))
-        return pd.DataFrame(
-            values, pd.Index(self.slots, name="slot"), ["regret", "ci_low", "ci_high"]
-        )
+        return pd.DataFrame(values, pd.Index(self.slots, name="slot"), REGRET_COLUMNS)
 
     def compare(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
         """Each learner minus ``baseline``, paired run by run.
@@ -137,7 +135,7 @@ class ResultsData(Mapping[str, R]):
 
     @property
     def is_large(self) -> bool:
-        """Whether there are too many experiments to show each; exhibits then speak for them."""
+        """Whether there are too many experiments to show each, so that exhibits summarise them."""
         return len(self) > 8 and (bool(self.exhibits) or self.is_sweep)
 
     def __getitem__(self, name: str) -> R:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Estimate(NamedTuple):
@@ -11,7 +12,7 @@ class Estimate(NamedTuple):
     high: Any
 
 
-def estimate(samples: Any) -> Estimate:
+def estimate(samples: ArrayLike) -> Estimate:
     """The mean over the first axis, with its 95% interval; one run has none.
 
     The interval is Student's, widened on the long side by the Cornish-Fisher term for
@@ -22,9 +23,8 @@ def estimate(samples: Any) -> Estimate:
     samples = np.asarray(samples, dtype=float)
     count = len(samples)
     if samples.ndim > 1 and count > 10_000:  # a column at a time, to keep the temporaries small
-        return Estimate(
-            *map(np.array, zip(*(estimate(column.copy()) for column in samples.T), strict=True))
-        )
+        columns = [estimate(column.copy()) for column in samples.T]
+        return Estimate(*map(np.array, zip(*columns, strict=True)))
     offsets = samples - samples[0]  # so that equal runs give exactly their value
     mean = samples[0] + offsets.mean(axis=0)
     if count < 2:
@@ -35,6 +35,5 @@ def estimate(samples: Any) -> Estimate:
     third = (squares * offsets).sum(axis=0) * count / ((count - 1) * max(1, count - 2))
     shift = third / (6 * np.sqrt(count) * variance**1.5 + 1e-300) * (2 * t**2 + 1)
     error = np.sqrt(variance / count)
-    return Estimate(
-        mean, mean - (t - np.minimum(shift, 0)) * error, mean + (t + np.maximum(shift, 0)) * error
-    )
+    below, above = t - np.minimum(shift, 0), t + np.maximum(shift, 0)
+    return Estimate(mean, mean - below * error, mean + above * error)

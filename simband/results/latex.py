@@ -1,7 +1,7 @@
 """The summary as a LaTeX table that needs no package."""
 
 from simband.results.data import ResultsData
-from simband.results.tables import interval, number
+from simband.results.tables import intervals, main_measure, number
 
 _WORDS = {
     "\\": "backslash",
@@ -20,28 +20,19 @@ _ESCAPES = str.maketrans(
 
 def table(results: ResultsData) -> str:
     summary = results.summary()
-    has_regret = "none" not in set(summary.regret_kind)
-    value, ends = ("regret", "") if has_regret else ("mean_loss", "mean_loss_")
-    heading = (
-        " or ".join(sorted(set(summary.regret_kind))) + " regret" if has_regret else "mean loss"
-    )
+    measure, estimates = main_measure(summary)
 
-    def line(*cells: object) -> str:  # in braces, so that "[" or "*" is no argument of \\
+    def line(*cells: object) -> str:  # braces stop \\ from taking a "[" or "*" as its argument
         return " & ".join(f"{{{str(cell).translate(_ESCAPES)}}}" for cell in cells) + r" \\"
 
     # Columns that never change would only make the table too wide for the page.
     keys = summary.index.to_frame(index=False)
     keys = keys[[name for name in keys if name == "learner" or keys[name].nunique() > 1]]
+    # A scenario's own measures lie between these two columns. There is room for four.
     own = list(summary.loc[:, "regret_kind":"mean_loss"])[1:-1][:4] if len(results) == 1 else []
-    rows = [
-        line(
-            *key,
-            number(row[value]),
-            interval(row[ends + "ci_low"], row[ends + "ci_high"]),
-            *map(number, row[own]),
-        )
-        for key, (_, row) in zip(keys.itertuples(index=False), summary.iterrows(), strict=True)
-    ]
-    start = r"\begin{tabular}{" + "l" * keys.shape[1] + "r" * (2 + len(own)) + "}"
-    header = line(*keys, heading, "95% interval", *(name.replace("_", " ") for name in own))
+    numbers = [map(number, estimates[measure]), intervals(estimates)]
+    numbers += [map(number, summary[name]) for name in own]
+    rows = map(line, *(keys[name] for name in keys), *numbers)
+    start = r"\begin{tabular}{" + "l" * keys.shape[1] + "r" * len(numbers) + "}"
+    header = line(*keys, *(name.replace("_", " ") for name in (measure, "95% interval", *own)))
     return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])

@@ -4,6 +4,7 @@ import pandas as pd
 
 from simband.results.data import ResultsData
 from simband.results.exhibits import Exhibit
+from simband.results.tables import main_measure
 
 MOST_PANELS = 12
 
@@ -27,20 +28,13 @@ def against_varied(results: ResultsData) -> list[Exhibit]:
     """For a sweep: regret against each value that varies, and a heat map of the first two."""
     table = results.summary().reset_index()
     axes = [axis for axis in next(iter(results.values())).varied if table[axis].nunique() > 1]
-    kinds, y = set(table.regret_kind), "mean_loss"
-    if "none" in kinds:
-        table[["ci_low", "ci_high"]] = table[["mean_loss_ci_low", "mean_loss_ci_high"]]
-    else:
-        y = f"{' or '.join(sorted(kinds))} regret"
-        table[y] = table.regret
+    y, estimates = main_measure(table)
+    table[estimates.columns] = estimates
 
     def panelled(columns: list[str]) -> tuple[pd.DataFrame, str]:
-        names = [
-            table[c].astype(str)
-            if c in ("experiment", "learner")
-            else f"{c}=" + table[c].astype(str)
-            for c in columns
-        ]
+        """The rows of the first panels, and words for the title if others are left out."""
+        labels = {axis: f"{axis}=" for axis in axes}
+        names = [labels.get(column, "") + table[column].astype(str) for column in columns]
         panel = names[0].str.cat(names[1:], sep=", ") if len(names) > 1 else names[0]
         shown = table.assign(panel=panel)[panel.isin(panel.unique()[:MOST_PANELS])]
         more = f" (the first {MOST_PANELS} panels)" if panel.nunique() > MOST_PANELS else ""
@@ -55,9 +49,8 @@ def against_varied(results: ResultsData) -> list[Exhibit]:
             if values.min() >= 0 and 10 * values[values > 0].min() <= values.max():
                 log = "x"
         options = {"x": axis, "y": y, "by": "learner", "panel": "panel", "log": log}
-        exhibits.append(
-            Exhibit(f"sweep-{number}", f"Against {axis}{more}", shown, "lines", options)
-        )
+        title = f"Against {axis}{more}"
+        exhibits.append(Exhibit(f"sweep-{number}", title, shown, "lines", options))
     if len(axes) > 1:
         shown, more = panelled(["experiment", "learner", *axes[2:]])
         options = {"x": axes[0], "y": axes[1], "value": y, "panel": "panel"}

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from simband.results.data import ResultData
 
-# Okabe and Ito's colours, which survive colour blindness; dashes and markers survive greyscale.
+# Okabe and Ito's colours, safe for colour blindness. Dashes and markers are for greyscale print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "os^Dv"
@@ -47,7 +47,7 @@ def styles() -> Iterator[dict[str, Any]]:
 
 
 def legend(ax: Axes, handles: Mapping[str, Any]) -> None:
-    """Names stay text: a dollar sign starts no formula, and an underscore hides no line."""
+    """Show names literally: matplotlib would read $ as a formula, and hide a name like _this."""
     box = ax.legend(list(handles.values()), ["-"] * len(handles), fontsize="small", handlelength=3)
     box.get_frame().set_linewidth(0)
     for text, name in zip(box.get_texts(), handles, strict=True):

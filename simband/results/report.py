@@ -37,16 +37,13 @@ def write(results: ResultsData, source: dict[str, Any], folder: Path) -> None:
 
     exhibits = [*results.exhibits, *(overview.against_varied(results) if results.is_sweep else [])]
     shown = list(map(show, exhibits))
-    sections = [
-        _section(name, each, list(map(show, each.exhibits))) for name, each in results.items()
-    ]
+    sections = [_section(name, each, [*map(show, each.exhibits)]) for name, each in results.items()]
     curves = [(name, each) for name, each in results.items() if each.regret_kind != "none"]
     general = []
     if curves and (results.is_sweep or not results.is_large):
         figure = plots.panels(dict(curves[: overview.MOST_PANELS]), plots.file_figure())
-        general.append(
-            {"title": "Regret against time, with 95% bands", "picture": keep(figure, "regret")}
-        )
+        title = "Regret against time, with 95% bands"
+        general.append({"title": title, "picture": keep(figure, "regret")})
         general += map(show, overview.differences(results))
     if len(results) == 1:
         sections[0]["exhibits"] += general
@@ -66,8 +63,11 @@ def write(results: ResultsData, source: dict[str, Any], folder: Path) -> None:
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def _section(name: str, result: ResultData, exhibits: list[Any]) -> dict[str, Any]:
-    differences = result.compare()
+def _section(name: str, result: ResultData, exhibits: list[dict[str, Any]]) -> dict[str, Any]:
+    compared = result.compare()
+    baseline = compared.baseline.iloc[0]
+    differences = {"learner": compared.index, "difference": compared.difference.map(tables.number)}
+    differences["95% interval"] = tables.intervals(compared)
     about = [{"name": name, **record.about} for name, record in result.records.items()]
     return {
         "name": name,
@@ -77,14 +77,8 @@ def _section(name: str, result: ResultData, exhibits: list[Any]) -> dict[str, An
         "exhibits": exhibits,
         "summary": tables.for_reading(result),
         "measure": "Mean loss" if result.regret_kind == "none" else "Regret",
-        "baseline": differences.baseline.iloc[0],
-        "differences": pd.DataFrame(
-            {
-                "learner": differences.index,
-                "difference": differences.difference.map(tables.number),
-                "95% interval": list(map(tables.interval, differences.ci_low, differences.ci_high)),
-            }
-        ).drop(differences.baseline.iloc[0]),
+        "baseline": baseline,
+        "differences": pd.DataFrame(differences).drop(baseline),
         "learners": pd.DataFrame(about),
         "settings": {key: value for key, value in result.settings.items() if value is not None},
     }

@@ -23,6 +23,20 @@ def interval(low: float, high: float) -> str:
     return "no spread" if low == high else f"{number(low)} to {number(high)}"
 
 
+def intervals(table: pd.DataFrame) -> list[str]:
+    return list(map(interval, table.ci_low, table.ci_high))
+
+
+def main_measure(summary: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """The name, means and intervals of regret, or of mean loss if any experiment has no regret."""
+    kinds = set(summary.regret_kind)
+    if "none" in kinds:
+        name, columns = "mean_loss", ["mean_loss", "mean_loss_ci_low", "mean_loss_ci_high"]
+    else:
+        name, columns = f"{' or '.join(sorted(kinds))} regret", ["regret", "ci_low", "ci_high"]
+    return name, summary[columns].set_axis([name, "ci_low", "ci_high"], axis=1)
+
+
 def headline(result: ResultData) -> str:
     settings = result.settings
     runs = "1 run" if settings["runs"] == 1 else f"{settings['runs']:,} runs"
@@ -40,16 +54,16 @@ def for_reading(result: ResultData) -> pd.DataFrame:
         table["runs finished"] = summary.runs
     if result.regret_kind != "none":
         table["regret"] = summary.regret.map(number)
-        table["95% interval"] = list(map(interval, summary.ci_low, summary.ci_high))
+        table["95% interval"] = intervals(summary)
     table["mean loss"] = summary.mean_loss.map(number)
     # A scenario's own measures come first in a record, and say more than the delay in slots.
     measures = [list(record.measures) for record in result.records.values()]
     if own := [name for each in measures for name in each[: each.index("mean_loss")]]:
-        return pd.DataFrame(
-            table | {name.replace("_", " "): summary[name].map(number) for name in own}
-        )
-    table["total delay"] = summary.total_delay.map(number)
-    return pd.DataFrame(table | {"sees": summary.sees, "engine": summary.engine})
+        table |= {name.replace("_", " "): summary[name].map(number) for name in own}
+    else:
+        table["total delay"] = summary.total_delay.map(number)
+        table |= {"sees": summary.sees, "engine": summary.engine}
+    return pd.DataFrame(table)
 
 
 def overall(results: ResultsData) -> pd.DataFrame:
@@ -57,7 +71,7 @@ def overall(results: ResultsData) -> pd.DataFrame:
     summary = results.summary()
     table = summary.index.to_frame(index=False)
     table["regret"] = summary.regret.map(number).to_numpy()
-    table["95% interval"] = list(map(interval, summary.ci_low, summary.ci_high))
+    table["95% interval"] = intervals(summary)
     table["mean loss"] = summary.mean_loss.map(number).to_numpy()
     return table
 
