@@ -1,6 +1,5 @@
 """The paper's two public data sets. Nothing is fetched unless ``download=True``."""
 
-import hashlib
 import io
 import os
 import zipfile
@@ -73,7 +72,7 @@ def locate(source: Source, download: bool = False) -> Path:
     """The path of an intact copy."""
     copies = [folder / source.file for folder in folders() if (folder / source.file).is_file()]
     for path in copies:
-        if hashlib.sha256(path.read_bytes()).hexdigest() == source.sha256:
+        if pooch.file_hash(str(path)) == source.sha256:
             return path
     if download:
         return _download(source, folders()[0])

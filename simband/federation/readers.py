@@ -38,9 +38,8 @@ def read_fleet(path: File, **settings: Any) -> Fleet:
     if column := table.find(*DEVICE):
         fleet.names = table.text(column).tolist()
     if fleet.traces:
-        order = _places_among(
-            fleet.names, [trace.name for trace in fleet.traces], "bandwidth trace"
-        )
+        names = [trace.name for trace in fleet.traces]
+        order = _places_among(fleet.names, names, "bandwidth trace")
         fleet.traces = [fleet.traces[at] for at in order]
     return fleet
 

@@ -71,10 +71,9 @@ class Shards(Part):
         """Two classes, ten features. Devices' rows centre ``heterogeneity`` deviations apart."""
         rng, each = np.random.default_rng(seed), max(5, min(100, 10**6 // max(1, devices)))
         owner = np.repeat(np.arange(validation.whole("devices", devices, most=10**6)), each)
-        spread = (
-            validation.positive("heterogeneity", heterogeneity) if heterogeneity else heterogeneity
-        )
-        centres = rng.normal(0, spread, (devices, 10))
+        if heterogeneity:  # it may also be 0
+            heterogeneity = validation.positive("heterogeneity", heterogeneity)
+        centres = rng.normal(0, heterogeneity, (devices, 10))
         # Strongly correlated features make the model take many steps to fit.
         causes = centres[owner] + rng.normal(size=(len(owner), 10))
         features = causes + 1.5 * causes.mean(axis=1, keepdims=True) * np.sqrt(10)

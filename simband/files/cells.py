@@ -25,11 +25,8 @@ class Cells:
 def tidy(cells: Cells) -> Cells:
     """Drop the margins and the blank rows."""
     filled = [pc.binary_length(c).cast(pa.bool_()).fill_null(False) for c in cells.columns]
-    used = [
-        place
-        for place, mask in enumerate(filled)
-        if pc.any(mask).as_py() or (cells.header and cells.header[place])
-    ]
+    names = cells.header or [""] * len(filled)
+    used = [place for place, mask in enumerate(filled) if pc.any(mask).as_py() or names[place]]
     if cells.header is None:
         # Without names, an empty column inside the table still counts.
         used = list(range(used[0], used[-1] + 1))
@@ -50,7 +47,7 @@ def tidy(cells: Cells) -> Cells:
 
 
 def _rows_of_one_column(cells: Cells, filled: np.ndarray) -> np.ndarray:
-    """An empty line may be a blank cell here. A kept one shows, and a dropped one would not."""
+    """An empty line may be a blank cell here. It is kept, since its loss would go unnoticed."""
     quoted_blank = pc.equal(cells.columns[0], "").fill_null(False).to_numpy()
     if quoted_blank.any():
         return filled | quoted_blank

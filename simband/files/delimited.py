@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from simband.files import layout
 from simband.files.cells import Cells
@@ -55,29 +54,31 @@ def _width(first: layout.Row, body: list[layout.Row]) -> int:
     return width if spare else len(first)
 
 
-def _parse(body: pa.Buffer, separator: str, width: int, quotes: bool) -> tuple[pa.Table, list[Any]]:
+def _parse(
+    body: pa.Buffer, separator: str, width: int, quotes: bool
+) -> tuple[pa.Table, list[InvalidRow]]:
     """Columns of text, and the rows of another width up to the first that is not blank."""
     names = list(map(str, range(width)))
-    misfits: list[Any] = []
+    misfits: list[InvalidRow] = []
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: InvalidRow) -> str:
         if not misfits or _is_blank(misfits[-1], separator):
             misfits.append(row)
         return "skip"
 
     def read(quick: bool) -> pa.Table:
-        return pyarrow.csv.read_csv(
+        return read_csv(
             pa.BufferReader(body if body.size else b"\n"),
-            pyarrow.csv.ReadOptions(
+            ReadOptions(
                 column_names=names, use_threads=quick, block_size=max(2**20, 2**10 * width)
             ),
-            pyarrow.csv.ParseOptions(
+            ParseOptions(
                 delimiter=separator,
                 ignore_empty_lines=False,
                 newlines_in_values=quotes,
                 invalid_row_handler=None if quick else set_aside,
             ),
-            pyarrow.csv.ConvertOptions(
+            ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
@@ -91,12 +92,12 @@ def _parse(body: pa.Buffer, separator: str, width: int, quotes: bool) -> tuple[p
     return read(quick=False), misfits  # only a single thread numbers the rows
 
 
-def _is_blank(misfit: Any, separator: str) -> bool:
+def _is_blank(misfit: InvalidRow, separator: str) -> bool:
     return not misfit.text.replace(separator, "").strip()
 
 
 def _lines(
-    path: Path, table: pa.Table, misfits: list[Any], separator: str, first: int, quotes: bool
+    path: Path, table: pa.Table, misfits: list[InvalidRow], separator: str, first: int, quotes: bool
 ) -> np.ndarray | range:
     """The line on which each row starts. A ragged row is refused."""
     if not misfits and not quotes:

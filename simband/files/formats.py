@@ -68,12 +68,12 @@ def _workbook(path: Path, expect: Sequence[str]) -> Cells:
     if not names:
         raise ValueError(f"{path} is empty")
 
-    def promise(name: str) -> tuple[bool, bool]:
+    def likelihood(name: str) -> tuple[bool, bool]:
         # A cover sheet seldom has two rows of two cells.
         wide_rows = sum(sum(map(bool, row)) > 1 for row in heads[name])
         return any(layout.holds(row, expect) for row in heads[name]), wide_rows > 1
 
-    name = max(names, key=promise)
+    name = max(names, key=likelihood)
     rows = _spelled(sheets[name].to_python(skip_empty_area=False))
     start, has_header = layout.find_start(heads[name], expect)
     first = start + has_header
@@ -89,11 +89,9 @@ def _workbook(path: Path, expect: Sequence[str]) -> Cells:
 
 
 def _spelled(rows: list[list[Any]]) -> list[layout.Row]:
-    """A sheet's cells as text. It stores the 7 that it shows as 7.0."""
-    return [
-        [
-            repr(cell).removesuffix(".0") if type(cell) is float else str(cell).strip()
-            for cell in row
-        ]
-        for row in rows
-    ]
+    """A sheet's cells as text."""
+
+    def text(cell: object) -> str:  # a sheet stores the 7 that it shows as 7.0
+        return repr(cell).removesuffix(".0") if type(cell) is float else str(cell).strip()
+
+    return [list(map(text, row)) for row in rows]

@@ -123,12 +123,8 @@ def _is_title(rows: list[Row], place: int, reach: int) -> bool:
     values_follow = len(below) > 1 and any(map(_VALUE.fullmatch, below[1]))
     double_spaced = not any(any(a) and any(b) for a, b in pairwise(rows[place:]))
     groups_columns = bool(row[0]) and "" in row[: extent(row)]
-    unlike = (
-        groups_columns
-        or (set_apart and not double_spaced)
-        or len(row) != len(below[0])
-        or row[0].endswith(":")
-    )
+    stands_apart = (set_apart and not double_spaced) or row[0].endswith(":")
+    unlike = groups_columns or stands_apart or len(row) != len(below[0])
     return unlike and names_follow and values_follow and len(below[0]) == len(below[1])
 
 

@@ -9,10 +9,10 @@ from simband.core.part import Floats
 
 
 class Conversions(Channel):
-    """Only a success sends news, and an attribution window cuts off the late ones.
+    """Only a success is reported, and an attribution window cuts off the late ones.
 
-    Any loss below nature's worst is a success. If the window closes in silence, the learner is
-    told the worst loss. Regret still counts what really happened.
+    Any loss below nature's worst is a success. If the window closes with no report, the learner
+    is told the worst loss. Regret still counts what really happened.
 
     Args:
         delay: A success's delay: a channel made of rules, or a list with one for each arm.

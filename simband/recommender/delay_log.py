@@ -1,7 +1,5 @@
 """Delays as a user logged them."""
 
-import functools
-import operator
 import re
 from dataclasses import dataclass
 from os import PathLike
@@ -10,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from simband.core import units
-from simband.core.part import Floats
+from simband.core.part import Floats, Integers, Mask
 from simband.files import FileTable, read_table
 
 DELAY_WORDS = {"delay", "latency", "lag", "rtt", "wait", "elapsed", "duration"}
 QUANTILES = {"min_s": 0, "p10_s": 0.1, "median_s": 0.5, "p90_s": 0.9, "p99_s": 0.99, "max_s": 1}
+#: The rows that are bad in one way: which they are, their column, and what is wrong with them.
+Fault = tuple[Mask, str, str]
 
 
 @dataclass
@@ -29,7 +29,7 @@ class DelayLog:
     """
 
     seconds: Floats
-    arm: Any
+    arm: Integers | None
     arms: list[str]
     skipped: int
     possibly_pending: int | None
@@ -48,10 +48,8 @@ class DelayLog:
 
     def account(self) -> str:
         """What was read, in a sentence or two."""
-        facts = self.facts()
-        text = (
-            f"The log has {facts['observed']:,} delays and {facts['unanswered']:,} unanswered rows."
-        )
+        delays, rows = len(self.observed), len(self.seconds)
+        text = f"The log has {delays:,} delays and {rows - delays:,} unanswered rows."
         if self.possibly_pending:
             text += (
                 f" {self.possibly_pending:,} of those are younger than the longest delay, "
@@ -76,9 +74,8 @@ class DelayLog:
         observed = self.observed
         least = observed[observed > 0].min(initial=observed.max()) or 1.0
         ends = np.unique(np.geomspace(least, observed.max() or 1.0, bins + 1)[1:])
-        counts = np.bincount(
-            np.searchsorted(ends, observed).clip(max=len(ends) - 1), minlength=len(ends)
-        )
+        places = np.searchsorted(ends, observed).clip(max=len(ends) - 1)
+        counts = np.bincount(places, minlength=len(ends))
         return list(zip(ends.tolist(), counts.tolist(), strict=True))
 
 
@@ -100,7 +97,7 @@ def read_delays(
     if received and (column or not sent):
         raise ValueError("give either --column, or both --sent and --received")
     table = read_table(path, expect=[name for name in (column, sent, received, arm) if name])
-    faults: list[tuple[Any, str, str]] = []
+    faults: list[Fault] = []
     starts: Any = None
     if sent:
         starts, origin = _times(table, sent, unit, day_first, None, faults)
@@ -122,9 +119,10 @@ def read_delays(
     arms: list[str] = []
     if arm := arm or table.find("arm"):
         codes, arms = table.categories(arm)
-        faults += [(codes == arms.index(""), arm, "is blank")] if "" in arms else []
+        if "" in arms:
+            faults.append((codes == arms.index(""), arm, "is blank"))
 
-    bad = functools.reduce(operator.or_, [mask for mask, _, _ in faults])
+    bad = np.any([mask for mask, _, _ in faults], axis=0)
     if bad.any():
         if not skip_bad_rows:
             row = int(bad.argmax())
@@ -152,12 +150,15 @@ def _words(header: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
 
 
+def _last_word(header: str) -> str:
+    return ["", *_words(header)][-1]
+
+
 def _delay_column(table: FileTable) -> str:
-    named = [
-        name for name in table.columns if DELAY_WORDS & {w.removesuffix("s") for w in _words(name)}
-    ]
+    words = {name: {word.removesuffix("s") for word in _words(name)} for name in table.columns}
+    named = [name for name in table.columns if DELAY_WORDS & words[name]]
     # A vague word such as "duration" does not outweigh another column with a unit of time.
-    timed = [name for name in table.columns if ("", *_words(name))[-1] in units.UNITS]
+    timed = [name for name in table.columns if _last_word(name) in units.UNITS]
     if len(timed) > 1 and not {"delay", "latency"} & {*_words(" ".join(named))}:
         named = timed
     if len(named or table.columns) != 1:
@@ -191,14 +192,14 @@ def _times(
     values, unreadable = table.try_numbers(name)
     tick: Any = np.timedelta64(1, "s")
     if np.isfinite(values).sum() > unreadable.sum():
-        own = units.UNITS.get(("", *_words(table.column(name)))[-1])
+        own = units.UNITS.get(_last_word(table.column(name)))
         values, tick = values * ((own or _unit_of(table.column(name), unit)) / units.SECOND), 1
     else:
         values, unreadable = table.try_times(name, day_first)
     faults.append((unreadable, name, "is not a time"))
     origin = values[np.isnan(values).argmin()] if origin is None else origin
-    if type(origin) is not values.dtype.type and not np.isnan(values).all():
-        raise ValueError("one column of times holds dates, and the other plain numbers")
     if np.isnan(values).all():
         return np.full(len(values), np.nan), origin
+    if type(origin) is not values.dtype.type:
+        raise ValueError("one column of times holds dates, and the other plain numbers")
     return (values - origin) / tick, origin

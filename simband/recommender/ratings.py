@@ -11,10 +11,8 @@ from simband.files import FileTable, read_table
 from simband.recommender.audience import Audience
 
 MOST_USERS, MOST_ITEMS, TASTES = 25_000, 400, 4
-USER, ITEM = (
-    ("user", "user_id", "customer", "customer_id"),
-    ("item", "item_id", "movie_id", "movie", "product", "product_id"),
-)
+USER = "user", "user_id", "customer", "customer_id"
+ITEM = "item", "item_id", "movie_id", "movie", "product", "product_id"
 RATING = "rating", "score", "stars"
 
 
@@ -26,27 +24,25 @@ def read_ratings(source: str | PathLike[str], download: bool = False) -> pd.Data
     if str(source).lower() == "jester":
         return pd.DataFrame(datasets.jester(download), columns=[f"joke {n}" for n in range(1, 101)])
     table = read_table(source)
+    file = table.path.name
     user, item, rating = table.find(*USER), table.find(*ITEM), table.find(*RATING)
-    if rating or (user and item):
-        if not (user and item and rating):
-            raise ValueError(
-                f"{table.path.name} has ratings in rows, so it needs user, item and rating"
-            )
+    if user and item and rating:
         return _from_rows(table, user, item, rating)
+    if rating or (user and item):
+        raise ValueError(f"{file} has ratings in rows, so it needs user, item and rating")
     first = table.columns[0]
     is_label = table.has_header and (not table.is_numeric(first) or first.startswith("unnamed"))
     names = [name for name in table.columns if name not in (user, table.find("id"))]
     names = [name for name in names if not (name == first and is_label)]
     if not table.has_header and len(names) == 3:
-        raise ValueError(f"{table.path.name} needs a header, such as user,item,rating")
+        raise ValueError(f"{file} needs a header, such as user,item,rating")
     if len(names) < 2:
-        raise ValueError(f"{table.path.name} needs ratings of at least two items")
+        raise ValueError(f"{file} needs ratings of at least two items")
     ratings = pd.DataFrame({name: table.numbers(name, blank=True) for name in names})
     tops = ratings.abs().max()
     if tops.max() > 3 * max(tops.drop(tops.idxmax()).median(), 5):
         raise ValueError(
-            f"{table.path.name}: column {tops.idxmax()} reaches {tops.max():g}, "
-            "so it holds no ratings. "
+            f"{file}: column {tops.idxmax()} reaches {tops.max():g}, so it holds no ratings. "
             "Name it user, or give rows the header user,item,rating."
         )
     return ratings
@@ -60,7 +56,7 @@ def _from_rows(table: FileTable, user: str, item: str, rating: str) -> pd.DataFr
     users, items, values = ranks(user), ranks(item), table.numbers(rating, blank=True)
     kept = (users < MOST_USERS) & (items < MOST_ITEMS) & ~np.isnan(values)
     ratings = np.full((min(users.max() + 1, MOST_USERS), min(items.max() + 1, MOST_ITEMS)), np.nan)
-    ratings[users[kept], items[kept]] = values[kept]  # a repeated pair keeps its last
+    ratings[users[kept], items[kept]] = values[kept]  # of a repeated pair, the last rating counts
     names = dict(zip(items[kept].tolist(), table.text(item)[kept], strict=True))
     return pd.DataFrame(ratings).rename(columns=names)
 
