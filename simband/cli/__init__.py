@@ -14,12 +14,14 @@ from simband.cli import scenarios
 from simband.cli.options import HELP, short_errors
 from simband.studies.scenario import Scenario
 
+FOLDER: dict[str, Any] = {"type": Path, "metavar": "DIR"}
+
 
 @click.group(context_settings=HELP)
 @click.version_option(__version__, prog_name="simband")
 def simband() -> None:
     """Simulate bandit learning under delayed feedback. Start with: simband run paper"""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show is no error
+    if isinstance(sys.stdout, io.TextIOWrapper):  # print ? where the terminal lacks a character
         sys.stdout.reconfigure(errors="replace")
 
 
@@ -28,7 +30,7 @@ for verb in (scenarios.run, scenarios.sweep, scenarios.tune):
 
 
 @simband.command()
-@click.argument("folder", metavar="DIR", type=Path)
+@click.argument("folder", **FOLDER)
 def report(folder: Path) -> None:
     """Redraw the tables, figures and report of saved results."""
     from simband.results import storage
@@ -38,7 +40,7 @@ def report(folder: Path) -> None:
 
 
 @simband.command()
-@click.argument("folder", metavar="DIR", type=Path)
+@click.argument("folder", **FOLDER)
 @click.option("--workers", default=1, help="The number of processes.")
 def rerun(folder: Path, workers: int) -> None:
     """Repeat saved results, and say whether the numbers match.
@@ -77,16 +79,11 @@ def delays(file: Path, as_json: bool, **how: Any) -> None:
 @simband.command()
 @click.argument("lesson", type=click.IntRange(1, 6), required=False)
 @click.option(
-    "--folder",
-    type=Path,
-    default="simband-lessons",
-    metavar="DIR",
-    show_default=True,
-    help="Your own copy.",
+    "--folder", **FOLDER, default="simband-lessons", show_default=True, help="Your own copy."
 )
 @click.option("--port", type=click.IntRange(1, 65535), help="On 127.0.0.1.")
 @click.option("--browser/--no-browser", default=True, help="Whether to open one.")
-@click.option("--static", type=Path, metavar="DIR", help="Write the figures there instead.")
+@click.option("--static", **FOLDER, help="Write the figures there instead.")
 def teach(
     lesson: int | None, folder: Path, port: int | None, browser: bool, static: Path | None
 ) -> None:

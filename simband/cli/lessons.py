@@ -7,7 +7,6 @@ import subprocess
 import sys
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 PACKAGE = "simband.scenarios.lessons"
 
@@ -31,9 +30,11 @@ def serve(folder: Path, lesson: int | None, port: int | None, browser: bool) -> 
     command = [sys.executable, "-m", "marimo", "edit", "--host", "127.0.0.1", "--skip-update-check"]
     # A lesson should show its pictures when it opens, not wait to be run.
     command += ["--config", "runtime.auto_instantiate=true"]
-    command += ["--port", str(port)] if port else []
-    command += [] if browser else ["--headless"]
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # the server then ends with us
+    if port:
+        command += ["--port", str(port)]
+    if not browser:
+        command.append("--headless")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # exiting this way stops marimo too
     return subprocess.call([*command, lessons[lesson - 1].name if lesson else "."], cwd=folder)
 
 
@@ -44,8 +45,8 @@ def draw(folder: Path) -> list[Path]:
 
     from simband.results.folder import check_free
 
-    pictures: Any = importlib.import_module(f"{PACKAGE}.pictures")
-    solution: Any = importlib.import_module(f"{PACKAGE}.solution")
+    pictures = importlib.import_module(f"{PACKAGE}.pictures")
+    solution = importlib.import_module(f"{PACKAGE}.solution")
     stills = {
         "1-one-slot.png": pictures.one_slot,
         "2-cost-of-delay.png": pictures.cost_of_delay,

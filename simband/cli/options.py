@@ -49,7 +49,7 @@ def common_options(folder: str) -> dict[str, click.Option]:
 
 
 def read_grid(axes: Sequence[str], own: dict[str, click.Option]) -> dict[str, list[Any]]:
-    """NAME=A,B,... for each axis. Values that are lists themselves are parted by semicolons."""
+    """NAME=A,B,... for each axis. Values that are lists themselves are separated by semicolons."""
     grid, context = {}, click.get_current_context()
     for axis in axes:
         name, _, text = axis.rpartition("=")
@@ -57,10 +57,8 @@ def read_grid(axes: Sequence[str], own: dict[str, click.Option]) -> dict[str, li
         if not name or not text or name in grid:
             raise ValueError(f"{axis!r} must be NAME=A,B,..., and name each thing once")
         option = own.get(name)
-        words = [
-            word.strip()
-            for word in text.split(";" if ";" in text or getattr(option, "metavar", None) else ",")
-        ]
+        takes_lists = option is not None and option.metavar is not None
+        words = map(str.strip, text.split(";" if ";" in text or takes_lists else ","))
         grid[name] = [
             option.type.convert(word, option, context) if option else _literal(word)
             for word in words
@@ -77,13 +75,10 @@ def _literal(word: str) -> Any:
 
 def _option(parameter: Parameter) -> click.Option:
     flag, kind = "--" + parameter.name.replace("_", "-"), parameter.kind
-    settings: dict[str, Any] = {"help": parameter.help, "required": True}
-    if parameter.default is not inspect.Parameter.empty:
-        settings |= {
-            "default": parameter.default,
-            "required": False,
-            "show_default": kind is not bool,
-        }
+    is_required = parameter.default is inspect.Parameter.empty
+    settings: dict[str, Any] = {"help": parameter.help, "required": is_required}
+    if not is_required:
+        settings |= {"default": parameter.default, "show_default": kind is not bool}
     if kind is bool:
         flags = flag if parameter.default is False else f"{flag}/--no-{flag[2:]}"
         return click.Option([flags, parameter.name], is_flag=True, **settings)

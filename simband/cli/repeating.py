@@ -6,12 +6,12 @@ import shlex
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
 
-from simband.results import Results, load
+from simband.core.part import Floats
+from simband.results import Result, Results, load
 
 
 def repeat(folder: Path, workers: int, simband: click.Group) -> tuple[str, bool]:
@@ -28,35 +28,31 @@ def repeat(folder: Path, workers: int, simband: click.Group) -> tuple[str, bool]
     home = home if home.is_dir() and all((home / file).is_file() for file in files) else Path()
     click.echo(f"Running in {home.resolve()}: simband {shlex.join(words)}", err=True)
     with tempfile.TemporaryDirectory() as scratch:
+        words += ["--workers", str(workers), "--out", scratch]
         with contextlib.chdir(home), contextlib.redirect_stdout(io.StringIO()):
-            simband.main(
-                [*words, "--workers", str(workers), "--out", scratch], standalone_mode=False
-            )
+            simband.main(words, standalone_mode=False)
         new = load(scratch)
 
     before, after = dict(_numbers(old)), dict(_numbers(new))
     differing = [key for key in before | after if not _same(before.get(key), after.get(key))]
     if not differing:
         return f"The numbers match: {sum(map(np.size, before.values())):,} were compared.", True
-    lines = [
-        f"  {learner} in {name}" for name, learner in dict.fromkeys(key[:2] for key in differing)
-    ]
+    learners = dict.fromkeys(key[:2] for key in differing)
+    lines = [f"  {learner} in {name}" for name, learner in learners]
     was, now = old.source["versions"], new.source["versions"]
-    changes = [
-        f"{name} was {was[name]} and is {now.get(name)}."
-        for name in was
-        if was[name] != now.get(name)
-    ]
+    changed = [name for name in was if was[name] != now.get(name)]
+    changes = [f"{name} was {was[name]} and is {now.get(name)}." for name in changed]
     return "\n".join(["The numbers differ, for:", *lines[:20], *changes]), False
 
 
-def _numbers(saved: Any) -> Iterator[tuple[tuple[str, str, str], Any]]:
+def _numbers(saved: Result | Results) -> Iterator[tuple[tuple[str, str, str], Floats]]:
     for name, result in (saved if isinstance(saved, Results) else {saved.name: saved}).items():
         for learner, record in result.records.items():
             for measure, values in {"regret": record.curves, **record.measures}.items():
                 yield (name, learner, measure), values
 
 
-def _same(one: Any, other: Any) -> bool:
-    alike = one is not None and other is not None and one.shape == other.shape
-    return alike and np.allclose(one, other, rtol=1e-9, atol=1e-9, equal_nan=True)
+def _same(one: Floats | None, other: Floats | None) -> bool:
+    if one is None or other is None or one.shape != other.shape:
+        return False
+    return np.allclose(one, other, rtol=1e-9, atol=1e-9, equal_nan=True)

@@ -41,26 +41,18 @@ def tune(
     if not spaces:
         raise ValueError("name the settings to try, for at least one learner")
     sizes = {name: math.prod(map(len, space.values())) for name, space in spaces.items()}
-    smallest = min(sizes, key=sizes.__getitem__)
-    budget = validation.whole("budget", sizes[smallest] if budget is None else budget)
-    if budget > sizes[smallest]:
-        raise ValueError(
-            f"{smallest} has {sizes[smallest]} settings to try, but the budget is {budget}"
-        )
+    smallest, fewest = min(sizes.items(), key=lambda size: size[1])
+    budget = validation.whole("budget", fewest if budget is None else budget)
+    if budget > fewest:
+        raise ValueError(f"{smallest} has {fewest} settings to try, but the budget is {budget}")
 
     rng = stream(seed, "tuning")
-    tuning_seed, trials = int(rng.integers(2**40, 2**62)), []
-    edges = []
+    tuning_seed = int(rng.integers(2**40, 2**62))
+    trials, edges = [], []
     for name, space in spaces.items():
         validation.one_of("a learner", name, list(experiment.learners))
-        shape = [len(values) for values in space.values()]
-        candidates = [
-            {
-                setting: space[setting][at]
-                for setting, at in zip(space, np.unravel_index(flat, shape), strict=True)
-            }
-            for flat in sorted(rng.choice(sizes[name], budget, replace=False))
-        ]
+        drawn = sorted(rng.choice(sizes[name], budget, replace=False))
+        candidates = [_combination(space, number) for number in drawn]
         losses = []
         for settings in candidates:
             entry = with_settings(experiment, name, settings).learners[name]
@@ -70,11 +62,8 @@ def tune(
         experiment = with_settings(experiment, name, candidates[best])
         for setting, value in candidates[best].items():
             tried = [each[setting] for each in candidates]
-            if (
-                len(set(map(str, tried))) > 2
-                and isinstance(value, int | float)
-                and value in (min(tried), max(tried))
-            ):
+            is_range = isinstance(value, int | float) and len(set(map(str, tried))) > 2
+            if is_range and value in (min(tried), max(tried)):
                 edges.append(f"The best {name}.{setting}, {value}, is at the edge of those tried.")
         for at, (settings, loss) in enumerate(zip(candidates, losses, strict=True)):
             words = ", ".join(f"{setting}={value}" for setting, value in settings.items())
@@ -88,3 +77,9 @@ def tune(
     if untuned := [name for name in experiment.learners if name not in spaces]:
         result.notes.append(f"Not tuned: {', '.join(untuned)}.")
     return result
+
+
+def _combination(space: Space, number: int) -> dict[str, Any]:
+    """One of a space's combinations, found without listing them all."""
+    places = np.unravel_index(number, [len(values) for values in space.values()])
+    return {setting: space[setting][int(at)] for setting, at in zip(space, places, strict=True)}
