@@ -15,7 +15,7 @@ from simband.core.clocks import Clock, Waits
 from simband.core.part import Floats, Part
 
 Process = Generator[simpy.Event, Any, None]
-#: Sentences for the report, from a sample of the delays of the best loss with a row for each arm.
+#: Writes sentences for the report. It is given sampled delays of the best loss, a row for each arm.
 Finding = Callable[[Floats], list[str]]
 
 
@@ -104,7 +104,7 @@ class Layout(Protocol):
     def deadline(
         self, inside: Channel, length: int, whole_slots: bool, tally: str, place: Place
     ) -> int:
-        """The worst loss, and whatever is not through in time, arrives then as the worst loss.
+        """Report the worst loss at the deadline, unless ``inside`` delivers a better one by then.
 
         The measure ``tally`` counts the better losses that were cut off.
         """

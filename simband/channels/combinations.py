@@ -93,9 +93,8 @@ class PerArm(Channel):
     def lay_out(self, layout: Layout, place: Place) -> int:
         count = len(self.channels)
         if count != layout.arms:
-            raise ValueError(
-                f"PerArm has {count} channels, but nature has {layout.arms or 'no'} arms"
-            )
+            arms = layout.arms or "no"
+            raise ValueError(f"PerArm has {count} channels, but nature has {arms} arms")
         places = [place.within(f"arm_{arm}", place.after, among=count) for arm in range(count)]
         return layout.by_arm(list(map(layout.add, self.channels, places)))
 
@@ -112,11 +111,9 @@ class ByLoss(Channel):
     ) -> None:
         self.channels = _in_order(channels)
         self.thresholds = validation.numbers("thresholds", np.atleast_1d(thresholds), ndim=1)
-        if len(self.thresholds) != len(self.channels) - 1 or any(np.diff(self.thresholds) <= 0):
-            raise ValueError(
-                f"{len(self.channels)} channels need {len(self.channels) - 1} rising thresholds, "
-                f"not {self.thresholds.tolist()}"
-            )
+        count, given = len(self.channels), self.thresholds.tolist()
+        if len(given) != count - 1 or any(np.diff(given) <= 0):
+            raise ValueError(f"{count} channels need {count - 1} rising thresholds, not {given}")
 
     def lay_out(self, layout: Layout, place: Place) -> int:
         places = [place.within(f"band_{at + 1}", place.after) for at in range(len(self.channels))]

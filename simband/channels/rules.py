@@ -109,7 +109,7 @@ class Periodic(Rule):
         elif np.asarray(given).dtype.kind == "m":
             given, unit = np.asarray(given) / np.timedelta64(1, "ns"), "ns"
         if unit is not None:
-            units.unit_length(unit)
+            units.unit_length(unit)  # refuses an unknown unit
         self.unit = unit
         self.pattern = self._checked(given)
         self.takes_time = not (self.is_plain and np.isin(self.pattern, (0, math.inf)).all())
@@ -140,14 +140,13 @@ class Periodic(Rule):
         sent, landed = count(first, horizon), count(first + delay, horizon)
         flying, oldest = sent - landed, first + landed * period
         total = landed * delay + flying * (horizon - oldest) - period * flying * (flying - 1) // 2
-        # No fewer are in flight one period later, so the most are in the last period.
+        # The number in flight never falls from one period to the next, so it peaks in the last.
         before = horizon - period
         changes = np.zeros(period + 1, dtype=np.int64)
         for start, sign in ((first, 1), (first + delay, -1)):
             changes[0] += sign * count(start, before).sum()
-            np.add.at(
-                changes, (start + count(start, before) * period - before).clip(max=period), sign
-            )
+            slots = start + count(start, before) * period - before
+            np.add.at(changes, slots.clip(max=period), sign)
         longest = np.minimum(delay, horizon - first).max(initial=0)
         return int(total.sum()), int(longest), int(changes.cumsum()[:period].max())
 
@@ -216,7 +215,7 @@ class Distribution(Rule):
             fault = "can draw negative delays" if least < 0 else "has invalid parameters"
             raise ValueError(f"{describe(distribution)} {fault}")
         if unit is not None:
-            units.unit_length(unit)
+            units.unit_length(unit)  # refuses an unknown unit
         self.distribution, self.unit = distribution, unit
         # Newer scipy objects all have pmf, which is 0 where they are continuous.
         self.whole = hasattr(distribution, "pmf") and bool(distribution.pmf(distribution.median()))

@@ -32,4 +32,4 @@ class Withholder(Channel):
         if self.left and message.loss > self.threshold and self.plays[message.arm] == self.most:
             slots = min(self.hold, self.left)
             self.left -= slots
-            yield env.timeout(slots * env.slot + 1)  # just past that many later decisions
+            yield env.timeout(slots * env.slot + 1)  # 1 ns more, to miss that slot's decision

@@ -1,7 +1,7 @@
 """When decisions are made."""
 
 import math
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,9 +101,8 @@ class Timestamps(Clock):
     def __init__(self, times: ArrayLike, unit: str | None = None) -> None:
         gaps = np.diff(_since_first(times, unit))
         if len(gaps) and gaps.min() < 0:
-            raise ValueError(
-                f"times must not go back, but do at position {(gaps < 0).argmax() + 1}"
-            )
+            position = (gaps < 0).argmax() + 1
+            raise ValueError(f"times must not go back, but do at position {position}")
         if not gaps.any():
             raise ValueError("times must hold at least two different times")
         self.slot = max(1, round(gaps.mean()))
@@ -111,16 +110,18 @@ class Timestamps(Clock):
         self.length = len(gaps) + 1
 
 
-def _since_first(times: Any, unit: str | None) -> Integers:
-    if np.asarray(times).dtype.kind in "iuf":
+def _since_first(times: ArrayLike, unit: str | None) -> Integers:
+    """The nanoseconds from the first time to each."""
+    given = np.asarray(times)
+    if given.dtype.kind in "iuf":
         if unit is None:
             raise ValueError("times that are plain numbers need a unit, such as unit='s'")
         values = validation.numbers("times", times, ndim=1)
         length = units.unit_length(unit)
         if np.ptp(values) * length > units.FAR:
             raise ValueError(f"times span more than 73 years, if they are in {unit}")
-        if np.asarray(times).dtype.kind != "f":
-            whole = np.asarray(times).astype(np.int64)
+        if given.dtype.kind != "f":
+            whole = given.astype(np.int64)
             return (whole - whole[0]) * length
         # Seconds since 1970 are good to a microsecond only; finer digits are rounding.
         tick = 10 ** max(0, int(np.ceil(np.log10(2 * np.spacing(abs(values).max() or 1) * length))))

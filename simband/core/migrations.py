@@ -1,4 +1,4 @@
-"""How learners that a release pickled are opened. All such migrations stand here.
+"""How learners that a release pickled are opened. All such migrations are in this module.
 
 A pickle names each class by its module, and holds its attributes. `tests/released` has examples.
 """
@@ -24,19 +24,10 @@ MOVED = {
 }
 #: A learner that kept the `Problem` of an experiment also kept that experiment's machinery.
 MACHINERY = [
-    *[
-        "plan",
-        "engine.route",
-        "engine.timetable",
-        "nature.latency",
-        "nature.shards",
-        "nature.training",
-    ],
-    *[
-        "channels.clocks._Daily",
-        "channels.clocks._Exponential",
-        "channels.combinations.Conversions",
-    ],
+    *("plan", "engine.route", "engine.timetable"),
+    *("nature.latency", "nature.shards", "nature.training"),
+    *("channels.clocks._Daily", "channels.clocks._Exponential"),
+    "channels.combinations.Conversions",
     *(f"channels.network.{name}" for name in ("flow", "network", "topology", "traffic")),
     *("channels.devices.devices", "channels.devices.fleet"),
 ]
@@ -76,7 +67,7 @@ def stand_in_for_old_modules() -> None:
 
 
 def dexp3(learner: object, state: dict[str, Any]) -> None:
-    """Format 1 kept the upkeep of the weights in DEXP3 itself."""
+    """In format 1, DEXP3 itself held the attributes that are now in its `FlooredWeights`."""
     if "noted_at" in state:
         kind = pkgutil.resolve_name("simband.learners.weights.FlooredWeights")
         weights, old = kind.__new__(kind), "w floor smallest t sum_w_t w_t noted_at"

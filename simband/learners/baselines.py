@@ -1,12 +1,11 @@
 """Players that learn nothing, to measure the others against."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simband.core import validation
-from simband.core.part import Floats, Mask, compilable
-from simband.core.problem import Problem
+from simband.core.part import Action, Floats, Mask, compilable
+from simband.core.problem import ConvexSet, Problem
 from simband.learners.base import Learner
 
 
@@ -18,18 +17,18 @@ class Uniform(Learner):
     sees = "anonymous"
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.actions: Any = _Arms(problem.arms) if problem.arms else problem.domain
+        self.actions: _Arms | ConvexSet = _Arms(problem.arms) if problem.arms else problem.domain
         self.p = np.ones(problem.arms) / max(problem.arms, 1)
         self.rng = rng
 
-    def act(self) -> Any:
+    def act(self) -> Action:
         return self.actions.sample(self.rng)
 
     def act_among(self, available: Mask) -> int:
         free = np.flatnonzero(available)
         return free[int(self.rng.random() * len(free))]
 
-    def observe(self, total: Any) -> None:
+    def observe(self, total: float | Floats) -> None:
         pass
 
     def policy(self) -> Floats:
@@ -52,10 +51,9 @@ class FixedAction(Learner):
     chooses = "either"
     sees = "anonymous"
 
-    action: Any
-    shown: Floats
+    action: Action
 
-    def __init__(self, action: Any) -> None:
+    def __init__(self, action: ArrayLike) -> None:
         if np.ndim(action) == 0:
             self.chooses, self.action = "arms", validation.whole("the arm", action, least=0)
         else:
@@ -63,18 +61,18 @@ class FixedAction(Learner):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         if self.chooses == "arms":
-            validation.whole("the arm", self.action, least=0, most=problem.arms - 1)
-            self.shown = np.zeros(problem.arms)
-            self.shown[self.action] = 1.0
+            arm = validation.whole("the arm", self.action, least=0, most=problem.arms - 1)
+            self.shown: Floats = np.zeros(problem.arms)
+            self.shown[arm] = 1.0
         else:
             self.shown = np.array(self.action)
             if len(self.shown) != problem.domain.dim or not problem.domain.contains(self.shown):
                 raise ValueError(f"the point {self.shown} is not in {problem.domain}")
 
-    def act(self) -> Any:
+    def act(self) -> Action:
         return self.action
 
-    def observe(self, total: Any) -> None:
+    def observe(self, total: float | Floats) -> None:
         pass
 
     def policy(self) -> Floats:

@@ -36,7 +36,7 @@ class BOLD(Learner):
         share = problem.undelayed(lambda: -(-problem.horizon // (problem.max_outstanding + 1)))
         self.untrained = InnerLearner(self.base, share, rng)
         self.pool = [clone(self.untrained)]
-        self.idle = [0]  # a heap: taking the lowest index keeps the choice free of past actions
+        self.idle = [0]  # a heap; the lowest is taken, so the choice never depends on past actions
         self.acted_at = Memos()
         self.latest = 0
         self.t = 0

@@ -18,7 +18,7 @@ from simband.learners.levels import InnerLearner
 class Schedule:
     """When to update: after holding an action for 2w - 1 slots, with probability q a slot.
 
-    The wait for that coin is drawn at once, so only the last w slots need be summed.
+    The slot of each update is drawn in advance, so only the w slots before it need be summed.
     """
 
     def __init__(self, window: int | None, problem: Problem, rng: np.random.Generator) -> None:
@@ -47,7 +47,7 @@ class Schedule:
 
 @compilable
 class CLW(Learner):
-    """EXP3 on anonymous sums: hold an arm until all that arrives is its own.
+    """EXP3 on anonymous sums: hold an arm until all the feedback that arrives is from that arm.
 
     Args:
         eta: EXP3's rate; 4 sqrt(w ln K / ((4K + 1) T)) by default.

@@ -30,6 +30,6 @@ class DAdaExp3(ImportanceWeighted):
         self.O_t += self.p_at_origin.count
         eta = math.sqrt(math.log(K) / (self.t * K + self.O_t))
         least = L[argmin(L)]
-        for k in range(K):  # from the totals: scaling the old weights is another algorithm
+        for k in range(K):  # from the totals, since the new rate applies to all past losses
             p[k] = math.exp(eta * (least - L[k]))
         normalise(p)

@@ -48,7 +48,7 @@ class DelayedUCB(Learner):
         width = math.sqrt((1 + self.epsilon) * math.log(self.t) / 2)
         chosen, highest = 0, -math.inf
         for arm in range(len(self.plays)):
-            index = 1e15 - self.plays[arm]  # arms that count for nothing yet take turns
+            index = 1e15 - self.plays[arm]  # arms whose news cannot have come yet take turns
             if self.counted[arm] > 0:
                 optimistic = self.conversions[arm] + width * math.sqrt(self.plays[arm])
                 index = optimistic / self.counted[arm]

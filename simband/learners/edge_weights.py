@@ -54,7 +54,8 @@ class EdgeWeights(Learner):
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         routes = cast(Paths, problem.domain)
         self.tails, self.heads, self.rng = routes.tails, routes.heads, rng
-        # The paper pads paths to one length with edges of no loss; `span` counts an edge's own.
+        # The paper pads paths to one length with edges of no loss. `span` is the number of those
+        # padded edges that a real edge stands for.
         depth = np.zeros(len(routes.ways))
         for tail, head in zip(self.tails, self.heads, strict=True):
             depth[head] = max(depth[head], depth[tail] + 1)

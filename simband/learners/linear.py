@@ -2,7 +2,7 @@
 Delayed Feedback (ICML 2020).
 
 Each arm has its own linear model of the context. A play enters V at once and its conversion enters
-B when it comes, so silence needs no message. V^-1 B then estimates F(m) theta, not theta.
+B when it comes, so a failure needs no report. V^-1 B then estimates F(m) theta, not theta.
 """
 
 import math
@@ -99,9 +99,8 @@ class OTFLinUCB(OnTheFly):
     def _score(self) -> None:
         width = self._noise() * math.sqrt(2 * math.log(1 + self.t))
         if self.by_theorem:
-            f_t = 1 + math.sqrt(
-                self.dim * math.log(1 + self.t / self.dim) - 2 * math.log(self.delta)
-            )
+            log_volume = self.dim * math.log(1 + self.t / self.dim)
+            f_t = 1 + math.sqrt(log_volume - 2 * math.log(self.delta))
             width = 2 * f_t + self.recent
         for arm in range(len(self.score)):
             self.score[arm] = -self.mean[arm] - width * math.sqrt(max(self.norm[arm], 0.0))

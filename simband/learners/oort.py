@@ -33,9 +33,8 @@ class Oort(Learner):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self.rng, self.everyone = rng, np.ones(problem.arms, dtype=np.bool_)
-        self.utility, self.duration, self.chosen_at, self.score = (
-            np.zeros(problem.arms) for _ in range(4)
-        )
+        self.utility, self.duration = np.zeros(problem.arms), np.zeros(problem.arms)
+        self.chosen_at, self.score = np.zeros(problem.arms), np.zeros(problem.arms)
         self.explore, self.t = EXPLORE, 0
 
     def act(self) -> int:

@@ -9,7 +9,7 @@ from simband.learners.levels import InnerLearner
 from simband.learners.memos import Memos
 from simband.learners.stochastic import UCB1
 
-#: Gives each arm's queue its own stretch of keys, longer than any horizon.
+#: All arms' queues share one `Memos`. Their keys start this far apart, more than any horizon.
 STRETCH = 2**31 - 1
 
 

@@ -53,10 +53,8 @@ class TwoPoint(Spherical):
     """
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
-        domain = problem.domain
-        self.delta = self.given.get("delta") or domain.inner_radius / min(
-            1 + problem.horizon, 10**8
-        )
+        domain, r = problem.domain, problem.domain.inner_radius
+        self.delta = self.given.get("delta") or r / min(1 + problem.horizon, 10**8)
         self._begin_drawing(problem, rng, self.delta)
         self.eta = self.given.get("eta") or domain.diameter / (
             self.K * lipschitz(problem) * math.sqrt(problem.horizon + 2 * problem.total_delay)
@@ -135,7 +133,8 @@ class GOLD(FKM):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self._tune(problem, rng, anytime=True)
-        self.waiting = [validation.MAX_HORIZON + 1]  # a heap of origins; this one is never due
+        # A heap of origins. numba cannot type an empty list, so it holds one that is never due.
+        self.waiting = [validation.MAX_HORIZON + 1]
         self.value_at_origin = Memos()
 
     def act(self) -> Floats:

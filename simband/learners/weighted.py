@@ -1,4 +1,4 @@
-"""What learners share that divide each loss by the probability at its origin."""
+"""The base of the learners that divide each loss by the probability at its origin."""
 
 import numpy as np
 

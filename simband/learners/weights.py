@@ -64,8 +64,8 @@ class WeightTree:
 class FlooredWeights:
     """Weights w with a floor, which also remembers them as they were at the last `freeze`.
 
-    The probabilities are w / sum(w). That is seldom divided out, and a frozen weight is copied
-    only when it is about to change, so each step costs O(log K) until the floor is reached.
+    The probabilities are w / sum(w). The weights are seldom normalised, and a frozen weight is
+    copied only when it is about to change, so a step costs O(log K) until the floor is reached.
     """
 
     def __init__(self, arms: int, floor: float) -> None:

@@ -14,7 +14,7 @@ from simband.nature.stochastic import Stochastic
 
 @compilable
 class Switching(Stochastic):
-    """Bernoulli arms. After each slot of ``changes``, each takes the mean of the one before."""
+    """Bernoulli arms. After each slot of ``changes``, arm k takes the mean of arm k - 1."""
 
     regret_kind = "dynamic"
 

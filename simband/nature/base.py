@@ -61,7 +61,7 @@ class Nature(Part):
         return type(self).available_arms is not Nature.available_arms
 
     def start(self, horizon: int, rng: np.random.Generator) -> None:
-        """Set up for a run. Draw alike for every action, so that learners face one world."""
+        """Set up for a run. For a fair comparison, draw the same numbers whatever is played."""
 
     def context(self, t: int) -> Floats:
         """What is known before decision t: ``context_size`` numbers."""
@@ -96,7 +96,7 @@ class Nature(Part):
         return 0.0
 
     def comparator(self, horizon: int) -> Comparator | None:
-        """The best fixed action, if there is a quicker way to it than playing."""
+        """The best fixed action, if it can be found more quickly than by playing each one."""
         return None
 
 

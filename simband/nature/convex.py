@@ -73,11 +73,9 @@ class _Linked(ConvexNature):
             by_square, by_inner = self.slopes(c, w @ x)
             return 2 * np.sum(by_square) * x + by_inner @ w
 
+        curvature = self.bend * (w**2).sum(axis=0)
         return best_point(
-            lambda x: self.link(c, x @ x, w @ x).sum(),
-            self.domain,
-            gradient,
-            self.bend * (w**2).sum(axis=0),
+            lambda x: self.link(c, x @ x, w @ x).sum(), self.domain, gradient, curvature
         )
 
     def comparator(self, horizon: int) -> Comparator:
@@ -115,7 +113,7 @@ class Quadratic(_Linked):
         return point
 
     def _least(self, inner: Floats) -> float:
-        # Straight against b, the loss is a r^2 - |b| r; its vertex may lie beyond the domain.
+        # At a distance r along -b, the loss is a r^2 - |b| r, whose minimum may lie outside.
         reach = self.domain.reach()
         norms = inner[1] / reach
         r = np.minimum(reach, norms / np.maximum(2 * self.c, 1e-100))

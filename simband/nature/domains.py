@@ -1,7 +1,7 @@
 """Convex sets of points."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from simband.core.vectors import add_scaled, dot, on_sphere
 #: How far rounding may carry a feasible point outside, relative to the domain's size.
 SLACK = 1e-9
 
-Constraints = tuple[Any, Any, list[tuple[str, Any, Any]]]
+Constraints = tuple[float | Floats, float | Floats, list[tuple[str, Callable, Callable]]]
 
 
 class Domain(Part):

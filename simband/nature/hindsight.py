@@ -13,12 +13,12 @@ ROUNDS = 12
 #: SLSQP's time grows with the cube of the dimensions.
 MANY_DIMENSIONS = 60
 
+Value = Callable[[Floats], float]
+Slope = Callable[[Floats], Floats]
+
 
 def best_point(
-    total: Callable[[Floats], float],
-    domain: Domain,
-    gradient: Callable[[Floats], Floats] | None = None,
-    curvature: Floats | None = None,
+    total: Value, domain: Domain, gradient: Slope | None = None, curvature: Floats | None = None
 ) -> Floats:
     """Minimise a convex function over a domain, given its rough curvature along each axis."""
     x, step = domain.centre.copy(), domain.inner_radius / 2
@@ -30,8 +30,8 @@ def best_point(
         rises = np.array([[total(x + way), total(x - way)] for way in ways]) - least
         unit = abs(rises).max() or 1.0
         curvature = rises.sum(axis=1) / step**2 if len(ways) == len(x) else np.zeros(len(x))
-    # SLSQP's tolerance is absolute and it assumes a curvature of 1, so each round is posed in
-    # units of what the last one gained.
+    # SLSQP's tolerance is absolute and it assumes a curvature of 1, so each round is rescaled
+    # so that the improvement of the round before counts as 1.
     for _ in range(ROUNDS):
         scale = np.sqrt(unit / np.maximum(curvature, unit / domain.diameter**2))
         found = _descend(total, gradient, domain, x, least, scale, unit)
@@ -45,14 +45,15 @@ def best_point(
 
 
 def _descend(
-    total: Callable[[Floats], float],
-    gradient: Callable[[Floats], Floats] | None,
+    total: Value,
+    gradient: Slope | None,
     domain: Domain,
     start: Floats,
     level: float,
     scale: Floats,
     unit: float,
 ) -> Floats:
+    """One round: minimise (total - level) / unit over the points start + scale * y."""
     from scipy.optimize import minimize
 
     def point(y: Floats) -> Floats:
@@ -84,7 +85,7 @@ def _descend(
     return x
 
 
-def _by_multipliers(objective: Any, slope: Any, bounds: Floats, limits: list[Any]) -> Floats:
+def _by_multipliers(objective: Value, slope: Slope, bounds: Floats, limits: list[dict]) -> Floats:
     """L-BFGS-B within the bounds, with an augmented Lagrangian for a domain's one other limit."""
     from scipy.optimize import minimize
 

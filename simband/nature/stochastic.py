@@ -29,7 +29,7 @@ class Stochastic(Nature):
         self.arms = means.shape[1]
         self.low, self.high = self.loss_range
         self.centres = validation.numbers("means", centres, ndim=2)
-        self.deviations = validation.numbers("sd", deviations, ndim=2)  # 0 marks a coin
+        self.deviations = validation.numbers("sd", deviations, ndim=2)  # 0 for a Bernoulli arm
         self.means = validation.numbers("means", means, ndim=2)
         self.gaps = validation.numbers("gaps", means - means.min(axis=1, keepdims=True), ndim=2)
         self.ends = np.array([*ends, validation.MAX_HORIZON])
