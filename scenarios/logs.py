@@ -67,10 +67,10 @@ def scenario(
     lineup |= {"Zimmert-Seldin": learners.ZimmertSeldin()} if origins else {}
     twins = {name + TWIN: sb.Undelayed(name) for name in lineup}
     notes = [*log.notes, log.account()]
-    notes += [f"The arms are, in order: {', '.join(log.arms)}."] if log.arms else []
-    notes += (
-        [f"The window is {units.spoken(cutoff)}; blank rows are failures."] if conversions else []
-    )
+    if log.arms:
+        notes.append(f"The arms are, in order: {', '.join(log.arms)}.")
+    if conversions:
+        notes.append(f"The window is {units.spoken(cutoff)}; blank rows are failures.")
     models = _models(log, means, losses, slots, thinning)
     clock = sb.Poisson(f"{max(slots, 1) / seconds:e}/s")
     experiments = {}
@@ -122,7 +122,7 @@ def _channel(log: DelayLog, factor: float, replay: bool, cutoff: float) -> chann
 
 
 def _models(
-    log: DelayLog, means: Any, losses: Path | None, slots: int, thinning: float
+    log: DelayLog, means: list[float] | None, losses: Path | None, slots: int, thinning: float
 ) -> dict[str, Model]:
     if means and losses:
         raise ValueError("give --means or --losses, not both")
@@ -134,11 +134,8 @@ def _models(
         table = read_table(losses)
         names = log.arms if len(log.arms) > 1 and table.has_header else table.columns
         rows = np.column_stack([table.numbers(name) for name in names])
-        return {
-            "your losses": Model(
-                nature.Table(rows[(np.arange(slots) * thinning).astype(int) % len(rows)]), thinning
-            )
-        }
+        replayed = rows[(np.arange(slots) * thinning).astype(int) % len(rows)]
+        return {"your losses": Model(nature.Table(replayed), thinning)}
     if means:
         if not 0 <= min(means) <= max(means) <= 1:
             raise ValueError(f"--means are success rates from 0 to 1, not {means}")
@@ -160,7 +157,7 @@ def _models(
 
 
 def _thinned(rates: np.ndarray, thinning: float) -> Model:
-    """Keep the evidence a second as near the real traffic's as rates from 0 to 1 allow.
+    """Exaggerate the rates, so that thinned traffic gives about as much evidence each second.
 
     Evidence grows with the rate of a rare success, and with the square of the gaps.
     """
@@ -168,9 +165,8 @@ def _thinned(rates: np.ndarray, thinning: float) -> Model:
     middle, gaps = boost * rates.mean(), boost * (rates - rates.mean())
     room = min(middle / (-gaps.min() or 1e-9), (1 - middle) / (gaps.max() or 1e-9))
     stretch = max(1, min(math.sqrt(thinning / boost), 0.9 * room))
-    return Model(
-        nature.Bernoulli(np.clip(1 - middle - stretch * gaps, 0, 1)), thinning / boost / stretch
-    )
+    world = nature.Bernoulli(np.clip(1 - middle - stretch * gaps, 0, 1))
+    return Model(world, thinning / boost / stretch)
 
 
 def analyse(

@@ -33,7 +33,8 @@ def scenario(
     if ratings:
         notes.append("The top rating converts 10% of the time; a missing one is the item's mean.")
         credit = "Data: Jester, by Goldberg, Roeder, Gupta and Perkins (Eigentaste, 2001)."
-        notes += [credit] if ratings.lower() == "jester" else []
+        if ratings.lower() == "jester":
+            notes.append(credit)
 
     def experiment(channel: channels.Channel, lineup: dict[str, Any], note: str) -> sb.Experiment:
         clock = sb.Poisson(rate, daily=0.6)
@@ -41,7 +42,7 @@ def scenario(
             users, channel, lineup, horizon, slot=clock, runs=8, notes=[*notes, note]
         )
 
-    # A report names no impression, so only these can use it.
+    # A report is a sum that does not say which items were shown, so only these learners can use it.
     blind = {
         "random": learners.Uniform(),
         "DEXP3": learners.DEXP3(),

@@ -11,6 +11,8 @@ import pandas as pd
 import simband as sb
 from simband import learners, nature, networks
 from simband.core import units
+from simband.networks.topology import Link, Topology
+from simband.networks.traffic import Node
 
 
 def scenario(
@@ -44,7 +46,7 @@ def scenario(
     )
     idle = network()
     quiet = networks.Flow(idle, *_ends(graph, idle.topology, source, target), paths)
-    link = _link_to_trouble(quiet)
+    link = _link_to_disturb(quiet)
     ends = idle.topology.name(link.tail), idle.topology.name(link.head)
     notes = [*idle.topology.assumed, f"Cross traffic is simulated as {model}."]
 
@@ -78,7 +80,8 @@ def scenario(
 
     rate = 0.2 * link.capacity_mbps if choose == "split" and model == "load" else 0.0
     flow = networks.Flow(network(cross, failures), quiet.source, quiet.target, paths, timeout, rate)
-    notes += [f"The flow that is split is {rate:g} Mbit/s."] if rate else []
+    if rate:
+        notes.append(f"The flow that is split is {rate:g} Mbit/s.")
     notes.append(
         f"Regret is in ms. A packet leaves every {slot}. "
         f"A drop costs the timeout, {flow.timeout_ms:g} ms."
@@ -88,12 +91,14 @@ def scenario(
     return sb.Study({"routing": experiment}, functools.partial(analyse, flow, seconds, choose))
 
 
-def _ends(graph: Any, topology: Any, source: str | None, target: str | None) -> tuple[Any, Any]:
+def _ends(
+    graph: nx.Graph, topology: Topology, source: str | None, target: str | None
+) -> tuple[Node, Node]:
     """Ends that were not named are far apart, where there is most choice."""
     hops = nx.Graph(graph)
     core = max(nx.biconnected_components(hops), key=len, default=set(hops))
 
-    def farthest(node: Any) -> Any:
+    def farthest(node: Node) -> Node:
         distance = nx.single_source_shortest_path_length(hops, node)
         return max(distance, key=lambda other: (other != node, other in core, distance[other]))
 
@@ -105,7 +110,7 @@ def _ends(graph: Any, topology: Any, source: str | None, target: str | None) -> 
     return first, farthest(first) if last is None else last
 
 
-def _link_to_trouble(flow: networks.Flow) -> Any:
+def _link_to_disturb(flow: networks.Flow) -> Link:
     """The link of the shortest path that the fewest others share."""
     least_shared = min(flow.paths[0], key=lambda link: sum(link in path for path in flow.paths))
     return flow.network.topology.links[least_shared]

@@ -15,7 +15,7 @@ GAPS = [0.02, 0.04, 0.08, 0.16, 0.32, 0.64]
 
 @sb.compilable
 class HiddenArm(nature.Nature):
-    """One arm is better by ``gap``. Losses stay put for d + 1 slots, as in the lower bound."""
+    """One arm is better by ``gap``. Losses repeat for d + 1 slots, as in the lower bound."""
 
     regret_kind = "pseudo"
 
@@ -37,7 +37,7 @@ class HiddenArm(nature.Nature):
 
 @sb.compilable
 class HiddenSlope(nature.ConvexNature):
-    """A faint slope along the first axis, under random slopes of length 1 that stay put too."""
+    """A faint slope along the first axis, under random slopes of length 1 that repeat likewise."""
 
     regret_kind = "pseudo"
 

@@ -51,7 +51,7 @@ def natures(download: bool) -> Iterator[tuple[str, nature.Nature | None, int]]:
         jester = None
         logging.getLogger("simband").warning("The Jester tasks were not run: %s", missing)
     before = spread(5, 0.4, 0.6)
-    after = np.where(before == 0.6, 0.2, before)  # the leader is unchanged, so nothing warns of it
+    after = np.where(before == 0.6, 0.2, before)  # the old best arm shows no sign of the change
 
     yield "paper", paper.synthetic_arms(2000), 2000
     yield "Jester", jester, 24_983

@@ -28,10 +28,11 @@ def _panels(*widths: float) -> tuple[Figure, Any]:
     return figure, axes
 
 
-def _trace(world: Any, channel: Any, learner: sb.Learner, horizon: int, **more: Any) -> sb.Trace:
-    return sb.Experiment(world, channel, {"it": learner}, horizon, **more).trace(
-        "it", engine="simpy"
-    )
+def _trace(
+    world: nature.Nature, channel: Any, learner: sb.Learner, horizon: int, **more: Any
+) -> sb.Trace:
+    experiment = sb.Experiment(world, channel, {"it": learner}, horizon, **more)
+    return experiment.trace("it", engine="simpy")
 
 
 ETA, DELTA1, DELTA2 = 0.3, 3.0, 0.3
@@ -199,19 +200,13 @@ def stale_gradients(delay: int = 8, eta: float = 0.05) -> Figure:
 
 
 @functools.cache
-def _routed(learner: str) -> tuple[Any, Any, sb.Trace]:
+def _routed(learner: str) -> tuple[nx.Graph, networks.Flow, sb.Trace]:
     graph = networks.read_topology("Abilene")
     failure = networks.Failure("Kansas City", "Indianapolis", "5s")
-    flow = networks.Flow(
-        networks.Network(graph, failures=[failure]), "Seattle", "New York", paths=4
-    )
-    return (
-        graph,
-        flow,
-        _trace(
-            nature.Latency(flow), flow, getattr(learners, learner)(), ROUTING_SLOTS, slot="10ms"
-        ),
-    )
+    network = networks.Network(graph, failures=[failure])
+    flow = networks.Flow(network, "Seattle", "New York", paths=4)
+    player = getattr(learners, learner)()
+    return graph, flow, _trace(nature.Latency(flow), flow, player, ROUTING_SLOTS, slot="10ms")
 
 
 def rerouting(seconds: float = 5.5, learner: str = "Auto") -> Figure:
