@@ -84,29 +84,39 @@ class Place(NamedTuple):
 
 
 class Layout(Protocol):
-    """The stages that channels are built from. Each method adds some, and returns the first."""
+    """The stages that channels are built from. Each method adds some, and returns the first.
+
+    A stage names the one after it, so they are added last to first. An inner channel gets a place
+    of its own from `Place.within`, as in ``Series.lay_out``.
+    """
 
     clock: Clock
     arms: int
     horizon: int
     findings: set[Finding]
 
-    def add(self, channel: Channel, place: Place) -> int: ...
+    def add(self, channel: Channel, place: Place) -> int:
+        """Another channel, whole."""
 
-    def wait(self, waits: Waits, whole_slots: bool, place: Place) -> int: ...
+    def wait(self, waits: Waits, whole_slots: bool, place: Place) -> int:
+        """Each message waits for the next of these times."""
 
-    def batch(self, period: int, place: Place) -> int: ...
+    def batch(self, period: int, place: Place) -> int:
+        """Each waits for the next multiple of so many nanoseconds."""
 
-    def by_arm(self, exits: list[int]) -> int: ...
+    def by_arm(self, exits: list[int]) -> int:
+        """Each goes on to its arm's stage."""
 
-    def by_loss(self, threshold: float, up_to: int, above: int) -> int: ...
+    def by_loss(self, threshold: float, up_to: int, above: int) -> int:
+        """Each goes on to one of two stages, by its loss."""
 
     def deadline(
         self, inside: Channel, length: int, whole_slots: bool, tally: str, place: Place
     ) -> int:
-        """Report the worst loss at the deadline, unless ``inside`` delivers a better one by then.
+        """Give each message ``length`` nanoseconds to pass ``inside``.
 
-        The measure ``tally`` counts the better losses that were cut off.
+        One that takes longer, or that holds the worst loss, arrives at that time with the worst
+        loss. The measure ``tally`` counts the better losses that were cut off.
         """
 
 
@@ -133,7 +143,7 @@ class Channel(Part):
 
     def carry(self, env: Environment, message: Message) -> Process:
         """A SimPy process for one message, which arrives when the process ends."""
-        raise NotImplementedError
+        raise ValueError(f"{self} is no SimPy process; to pass through it too, use Series")
 
     def lay_out(self, layout: Layout, place: Place) -> int:
         """In place of `carry`: build the channel from stages that both engines run."""

@@ -44,10 +44,6 @@ class Rule(Channel):
         return self.unit is None and self.whole
 
     def lay_out(self, layout: Layout, place: Place) -> int:
-        if type(self).start is not Channel.start:
-            raise ValueError(
-                f"{self} is a Rule, which has no start(); set up in its first delays()"
-            )
         if type(self).delays is Rule.delays:
             raise ValueError(f"{self} needs a method delays(count, rng)")
         if self.takes_time:

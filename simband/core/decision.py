@@ -10,6 +10,8 @@ from simband.core.part import Action, Floats, Mask, compilable
 
 
 class Situation(Protocol):
+    """What a decision needs of nature."""
+
     def context(self, t: int) -> Floats: ...
 
     def available_arms(self, t: int) -> Mask: ...
@@ -35,7 +37,7 @@ class Decision:
         self.context_shape = context_shape
         self.available = np.ones(arms, dtype=np.bool_)
 
-    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+    def ask(self, t: int, nature: Situation, learner: Chooser) -> Action:
         return learner.act()
 
     def context(self, t: int, nature: Situation) -> Floats:
@@ -45,33 +47,44 @@ class Decision:
         return context
 
     def mask(self, t: int, nature: Situation) -> Mask:
-        mask = np.asarray(nature.available_arms(t)).astype(np.bool_)  # the learner's own copy
-        if mask.shape != self.available.shape or not mask.any():
+        given = np.asarray(nature.available_arms(t))
+        mask = given != 0  # the learner's own copy
+        if mask.shape != self.available.shape or not mask.any() or (given != mask).any():
             raise faults.InvalidMask(t, len(self.available))
         self.available = mask.copy()
         return mask
 
 
 @compilable
+class IgnoringContext(Decision):
+    """Nature is asked all the same, so that this learner faces the same world as the others."""
+
+    def ask(self, t: int, nature: Situation, learner: Chooser) -> Action:
+        nature.context(t)
+        return learner.act()
+
+
+@compilable
 class WithContext(Decision):
-    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+    def ask(self, t: int, nature: Situation, learner: Chooser) -> Action:
         return learner.act(self.context(t, nature))
 
 
 @compilable
 class WithMask(Decision):
-    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+    def ask(self, t: int, nature: Situation, learner: Chooser) -> Action:
+        nature.context(t)
         return learner.act_among(self.mask(t, nature))
 
 
 @compilable
 class WithBoth(Decision):
-    def put(self, t: int, nature: Situation, learner: Chooser) -> Action:
+    def ask(self, t: int, nature: Situation, learner: Chooser) -> Action:
         context = self.context(t, nature)
         return learner.act_among(self.mask(t, nature), context)
 
 
-def decision_kind(has_context: bool, has_mask: bool) -> type[Decision]:
+def decision_kind(has_context: bool, uses_context: bool, has_mask: bool) -> type[Decision]:
     if has_mask:
-        return WithBoth if has_context else WithMask
-    return WithContext if has_context else Decision
+        return WithBoth if uses_context else WithMask
+    return WithContext if uses_context else IgnoringContext if has_context else Decision

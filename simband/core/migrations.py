@@ -19,30 +19,60 @@ MOVED = {
     "vectors": "core.vectors",
     "channels.clocks": "core.clocks",
     "nature.audience": "recommender.audience",
+    "channels.combinations.Conversions": "recommender.conversions.Conversions",
+    "plan._Foresight": "core.migrations.Foresight",
     "learners.auto.Level": "learners.auto.SharedLevel",
     "learners.levels.Prompt": "learners.levels.InnerLearner",
 }
-#: A learner that kept the `Problem` of an experiment also kept that experiment's machinery.
-MACHINERY = [
+#: A learner that kept the `Problem` of an experiment also kept that experiment's inner workings.
+RETIRED = [
     *("plan", "engine.route", "engine.timetable"),
     *("nature.latency", "nature.shards", "nature.training"),
     *("channels.clocks._Daily", "channels.clocks._Exponential"),
-    "channels.combinations.Conversions",
     *(f"channels.network.{name}" for name in ("flow", "network", "topology", "traffic")),
     *("channels.devices.devices", "channels.devices.fleet"),
 ]
 
 
 class Retired:
-    """Stands in for such machinery, which holds nothing that was learnt."""
+    """Takes the place of any object of those, which holds nothing that was learnt."""
 
-    def __new__(cls, *arguments: object) -> Retired:
-        return super().__new__(cls)
+    fields: tuple[Any, ...]
 
-    def get(self, *arguments: object) -> None:
-        raise ValueError("this learner was pickled before it had read that fact of its problem")
+    def __new__(cls, *fields: object) -> Retired:
+        retired = super().__new__(cls)
+        retired.fields = fields
+        return retired
 
-    delays = get
+
+class Foresight(Retired):
+    """Found the facts that a learner had not read yet. Today's experiment is asked instead."""
+
+    world: Retired
+    seed: int
+
+    def get(self, place: int) -> int:
+        return getattr(self._problem(), ("total_delay", "max_delay", "max_outstanding")[place])
+
+    def delays(self) -> object:
+        return self._problem().delays
+
+    def _problem(self) -> Any:
+        nature, channel, clock, horizon = self.world.fields[:4]
+        sb = pkgutil.resolve_name("simband")
+        lineup = {"it": sb.learners.Uniform()}
+        experiment = sb.Experiment(nature, _anew(channel), lineup, horizon, slot=_anew(clock))
+        return experiment._job("it", self.seed, "simpy").problem
+
+
+def _anew(value: Any) -> Any:
+    """A built-in part, made again from its settings."""
+    if isinstance(value, list):
+        return list(map(_anew, value))
+    if not type(value).__module__.startswith("simband.") or isinstance(value, Retired):
+        return value
+    arguments, named = value._made_with
+    return type(value)(*map(_anew, arguments), **{name: _anew(named[name]) for name in named})
 
 
 def renamed_in(module: str) -> Callable[[str], object]:
@@ -52,16 +82,18 @@ def renamed_in(module: str) -> Callable[[str], object]:
 
 def _find(module: str, name: str) -> object:
     if not name.startswith("__"):
-        if {module, f"{module}.{name}"} & {*MACHINERY}:
+        if f"{module}.{name}" in MOVED:
+            return pkgutil.resolve_name("simband." + MOVED[f"{module}.{name}"])
+        if module in RETIRED or f"{module}.{name}" in RETIRED:
             return Retired
-        if home := MOVED.get(f"{module}.{name}") or (module in MOVED and f"{MOVED[module]}.{name}"):
-            return pkgutil.resolve_name(f"simband.{home}")
+        if module in MOVED:
+            return pkgutil.resolve_name(f"simband.{MOVED[module]}.{name}")
     raise AttributeError(f"module 'simband.{module}' has no attribute {name!r}")
 
 
 def stand_in_for_old_modules() -> None:
-    for old in (*MOVED, *MACHINERY):
-        if old.islower():
+    for old in (*MOVED, *RETIRED):
+        if old.islower():  # a module, since a class has a capital
             module = sys.modules[f"simband.{old}"] = ModuleType(f"simband.{old}")
             vars(module)["__getattr__"] = renamed_in(old)
 

@@ -48,7 +48,17 @@ class Part:
 
 
 def has_measures(part: Part) -> bool:
-    return type(part).measures is not Part.measures
+    return callable(type(part).measures) and type(part).measures is not Part.measures
+
+
+def measures_of(part: Part) -> Measures:
+    found = type(part).measures(part) if has_measures(part) else {}
+    if not isinstance(found, Mapping):
+        raise ValueError(f"{type(part).__name__}.measures() must return a dict, not {found!r}")
+    return {
+        name: np.copy(value) if isinstance(value, np.ndarray) else value
+        for name, value in found.items()
+    }
 
 
 def describe(value: Any) -> str:
@@ -112,7 +122,7 @@ def clone(part: T) -> T:
 
 
 def inner_parts(part: object) -> list[object]:
-    """The parts that a part holds in its attributes or in lists, at any depth."""
+    """The parts inside a part, at any depth. A list's first item stands for all of it."""
     found: dict[int, object] = {}
     waiting = [part]
     while waiting:

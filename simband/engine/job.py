@@ -18,6 +18,7 @@ from simband.core.part import (
     inner_parts,
     is_built_in,
     is_compilable,
+    measures_of,
 )
 from simband.core.problem import Problem
 from simband.core.randomness import Key, is_unused, rewind, stream
@@ -192,7 +193,7 @@ def _measures(
     learner: Learner, nature: Nature, layout: ChannelLayout, company: Measures
 ) -> Measures:
     """Each under ``owner:name``, so that no part's measure can overwrite another's."""
-    own = {"learner": learner.measures(), "nature": nature.measures()}
+    own = {"learner": measures_of(learner), "nature": measures_of(nature)}
     return {
         f"{owner}:{name}": value
         for owner, measures in (own | layout.measures() | {"company": company}).items()

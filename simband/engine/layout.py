@@ -1,13 +1,15 @@
 """Collect the stages of a channel and a clock, and keep their tapes of waits supplied."""
 
 import inspect
+from typing import cast
 
 import numpy as np
 
 from simband.channels.base import Channel, Finding, Place
+from simband.channels.combinations import as_channel
 from simband.core import units
 from simband.core.clocks import Clock, Waits, WhenFree
-from simband.core.part import Floats, Measures, fresh, has_measures
+from simband.core.part import Floats, Measures, fresh, has_measures, measures_of
 from simband.core.randomness import stream
 from simband.engine import stages
 from simband.engine.stages import CLOCK, END, Stage, StageTable
@@ -52,11 +54,19 @@ class ChannelLayout:
                 self.table.tape[self.table.starts[stage] : self.table.ends[stage]] = ticks
 
     def add(self, channel: Channel, place: Place) -> int:
-        is_process = type(channel).carry is not Channel.carry  # whatever class it is made from
-        first = self.process(channel, place) if is_process else channel.lay_out(self, place)
+        channel = as_channel(channel)
+        if type(channel).carry is not Channel.carry:  # whatever class it is made from
+            first = own_stage = self.process(channel, place)
+        else:
+            first = channel.lay_out(self, place)
+            if not isinstance(first, int):
+                raise ValueError(f"{channel}.lay_out must return its first stage")
+            if type(channel).start is not Channel.start:
+                remedy = "a Rule sets up in its first delays()"
+                raise ValueError(f"{channel} has no start() unless it has carry(); {remedy}")
+            own_stage = first if first in self._waits and self._waits[first][0] is channel else END
         if has_measures(channel):
-            is_own = is_process or self._waits.get(first, [None])[0] is channel
-            self._measured.append((place.name, channel, first if is_own else END))
+            self._measured.append((place.name, channel, own_stage))
         return first
 
     def process(self, channel: Channel, place: Place) -> int:
@@ -78,6 +88,8 @@ class ChannelLayout:
         return self._append(Stage(stages.BATCH, place.after, period=period))
 
     def by_arm(self, exits: list[int]) -> int:
+        if len(exits) != self.arms:
+            raise ValueError(f"by_arm was given {len(exits)} stages for {self.arms} arms")
         self._exits += exits
         return self._append(Stage(stages.BY_ARM, other=len(self._exits) - len(exits)))
 
@@ -102,16 +114,17 @@ class ChannelLayout:
         kinds = {stage.kind for stage in self._stages}
         return not self._drawn and kinds <= {stages.LATENCY, stages.WHOLE_SLOTS, stages.BATCH}
 
-    def reads_loss_before(self, channel: Channel | None) -> bool:
-        """Whether a message can meet a stage that needs its loss before it meets this process."""
+    def check_loss_comes_first(self, source: Channel) -> None:
+        """Each message must pass the process that determines its loss, before that is read."""
         reached = {self.table.first}
         for at, stage in reversed(list(enumerate(self._stages))):  # messages go to lower numbers
-            if at in reached and (channel is None or self.processes.get(at) is not channel):
+            if at in reached and self.processes.get(at) is not source:
                 if stage.kind in (stages.BY_LOSS, stages.TIMER):
-                    return True
+                    raise ValueError(f"the channel looks at the loss before {source} determines it")
                 exits = self._exits[stage.other : stage.other + self.arms]
                 reached.update(exits if stage.kind == stages.BY_ARM else [stage.after])
-        return False
+        if END in reached:
+            raise ValueError(f"{source} determines the loss, so every arm's feedback must pass it")
 
     def start(self, seed: int, run: int) -> None:
         self.table.next[:] = self.table.starts
@@ -133,12 +146,16 @@ class ChannelLayout:
 
     def measures(self) -> dict[str, Measures]:
         """What the run's channels measured, by their place. One in several places counts once."""
-        found: dict[int, tuple[str, Measures]] = {}
+        found: dict[str, Measures] = {}
+        counted: set[int] = set()
         for name, channel, stage in self._measured:
-            if isinstance(copy := self.running.get(stage, channel), Channel):
-                found.setdefault(id(copy), (name, copy.measures()))
-        tallies = {name: self.table.tallies[at] for name, at in self.tallies.items()}
-        return dict(found.values()) | {"deadline": tallies}
+            copy = cast(Channel, self.running.get(stage, channel))
+            if id(copy) not in counted:
+                counted.add(id(copy))
+                found[f"{name}_{len(counted)}" if name in found else name] = measures_of(copy)
+        return found | {
+            "deadline": {name: self.table.tallies[at] for name, at in self.tallies.items()}
+        }
 
     def sample_delays(self, seed: int) -> Floats:
         """Delays in slots of the best loss, a row for each arm; infinite where it is not heard."""

@@ -118,14 +118,14 @@ class Simulation:
             self.in_flight.add(message.origin)
             self.send(message, first, message.sent)
 
-    def send(self, message: Message, stage: int, mark: int) -> None:
+    def send(self, message: Message, stage: int, slot_time: int) -> None:
         """Move a message through the channel's rules, to the learner or to the next process."""
         if stage in self.channels:
-            self.env.process(self.channel(message, stage, 0, mark))
+            self.env.process(self.channel(message, stage, 0, slot_time))
             return
         now = self.env._now
-        stage, due, mark, message.loss = self.table.follow(
-            stage, now, mark, message.arm, message.loss
+        stage, due, slot_time, message.loss = self.table.follow(
+            stage, now, slot_time, message.arm, message.loss
         )
         self.layout.refill()
         if due == NEVER:
@@ -134,9 +134,9 @@ class Simulation:
             self.settle(message)
             simpy.Timeout(self.env, int(due - now), message).callbacks.append(self.arrive)
         else:
-            self.env.process(self.channel(message, stage, int(due - now), mark))
+            self.env.process(self.channel(message, stage, int(due - now), slot_time))
 
-    def channel(self, message: Message, stage: int, wait: int, mark: int) -> Process:
+    def channel(self, message: Message, stage: int, wait: int, slot_time: int) -> Process:
         if wait:
             yield simpy.Timeout(self.env, wait)
         channel = self.channels[stage]
@@ -149,11 +149,11 @@ class Simulation:
             self._finish_if_done()
         if message.lost:
             self.drop(message)
-        elif (after := self.after[stage]) == END and self.env._now > mark:
+        elif (after := self.after[stage]) == END and self.env._now > slot_time:
             self.settle(message)
             self.arrived.append((self.env._now, message.origin, message))
         else:
-            self.send(message, after, mark)
+            self.send(message, after, slot_time)
 
     def settle(self, message: Message) -> None:
         """Score a decision whose loss waited for the channel."""

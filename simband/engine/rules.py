@@ -37,7 +37,7 @@ class SlotRules(Generic[A]):
         self, learner: Learner, nature: Nature, horizon: int, tracing: bool, action_size: int
     ) -> None:
         self.nature, self.range = nature, faults.LossRange(*nature.loss_range, self.slack)
-        kind = decision_kind(learner.uses_context, nature.has_masks)
+        kind = decision_kind(nature.has_context, learner.uses_context, nature.has_masks)
         self.decision = kind(nature.arms, nature.context_shape)
         self.feedback = nature.feedback_for(learner)
         self.feedback.start(learner, nature)
@@ -49,7 +49,7 @@ class SlotRules(Generic[A]):
 
     def choose(self, t: int) -> object:
         """The learner's action. The SimPy engine passes it through `vet`."""
-        return self.decision.put(t, self.nature, self.gate.learner)
+        return self.decision.ask(t, self.nature, self.gate.learner)
 
     def vet(self, t: int, action: object) -> A:
         """Refuse an action of a type that numba would have refused to compile."""

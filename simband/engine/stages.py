@@ -10,7 +10,8 @@ import numpy as np
 from simband.core.part import Integers, compilable
 from simband.core.units import FAR, NEVER
 
-# What a stage does with a message.
+# What a stage does with a message: wait for a time, wait for whole slots, hold it for a batch,
+# branch on its arm or its loss, start the time to a deadline, apply that, or hand it to SimPy.
 LATENCY, WHOLE_SLOTS, BATCH, BY_ARM, BY_LOSS, TIMER, DEADLINE, PROCESS = range(8)
 #: The stage after the last, and the stage whose tape holds the gaps between decisions.
 END, CLOCK = -1, 0
@@ -31,7 +32,7 @@ class Stage(NamedTuple):
 
 @compilable
 class StageTable:
-    """Stages, each with a tape of waits that it reads in turn."""
+    """Stages, each with a tape: a block of waits that it reads in turn."""
 
     def __init__(
         self, stages: list[Stage], first: int, exits: list[int], lengths: Integers, regular: bool
@@ -43,7 +44,7 @@ class StageTable:
         self.exits = np.array(exits, dtype=np.int64)
         # On a regular clock a message leaves just after its decision, so that one held for
         # d whole slots arrives just after decision t + d.
-        self.nudge = int(regular)
+        self.just_after = int(regular)
         self.ends = np.cumsum(lengths)
         self.starts = self.ends - lengths
         self.next = self.starts.copy()
@@ -54,7 +55,7 @@ class StageTable:
 
     def gap(self) -> int:
         """The time from this decision to the next."""
-        return self.tape[self.starts[CLOCK]] if self.nudge else self.take(CLOCK)
+        return self.tape[self.starts[CLOCK]] if self.just_after else self.take(CLOCK)
 
     def take(self, stage: int) -> int:
         place = self.next[stage]
@@ -67,16 +68,16 @@ class StageTable:
         return self.tape[place]
 
     def follow(
-        self, stage: int, now: int, mark: int, arm: int, loss: float
+        self, stage: int, now: int, slot_time: int, arm: int, loss: float
     ) -> tuple[int, int, int, float]:
         """Take a message as far as rules can: to the end, or to a SimPy process.
 
-        ``mark`` is the time of its decision plus the whole slots that it has waited. Returns
-        the stage reached, the time there (`NEVER` if it is lost), the new mark, and the loss
+        ``slot_time`` is the time of its decision plus the whole slots that it has waited. Returns
+        the stage reached, the time there (`NEVER` if it is lost), the new slot_time, and the loss
         that the message now holds.
         """
         lost = was_lost = False
-        began, began_mark, missed = now, mark, END
+        began, began_slot_time, cut_off_at = now, slot_time, END
         while stage != END and self.kind[stage] != PROCESS:
             kind, after = self.kind[stage], self.after[stage]
             if kind <= WHOLE_SLOTS:
@@ -84,27 +85,34 @@ class StageTable:
                 lost = lost or wait == NEVER  # it travels on, to keep later tapes in step
                 now = min(now + wait, FAR)
                 if kind == WHOLE_SLOTS:
-                    mark = min(mark + wait, FAR)
+                    slot_time = min(slot_time + wait, FAR)
             elif kind == BATCH:
                 period = self.period[stage]
-                now = min((max(now - 1, mark) // period + 1) * period, FAR)
+                now = min((max(now - 1, slot_time) // period + 1) * period, FAR)
             elif kind == BY_ARM:
                 after = self.exits[self.other[stage] + arm]
             elif kind == DEADLINE:
                 due = min(began + self.period[stage], FAR)
-                due_mark = min(began_mark + self.other[stage], FAR)
-                is_late = max(now, mark + self.nudge) > max(due, due_mark + self.nudge)
+                due_slot_time = min(began_slot_time + self.other[stage], FAR)
+                is_late = max(now, slot_time + self.just_after) > max(
+                    due, due_slot_time + self.just_after
+                )
                 if is_late or (lost and not was_lost) or loss >= self.threshold[stage]:
-                    now, mark, lost, missed = due, due_mark, was_lost, stage
+                    cut_off_at = stage if loss < self.threshold[stage] else cut_off_at
+                    now, slot_time, lost, loss = due, due_slot_time, was_lost, self.threshold[stage]
             else:
                 if kind == TIMER:
-                    began, began_mark, was_lost = now, mark, lost
+                    began, began_slot_time, was_lost = now, slot_time, lost
                 if loss > self.threshold[stage]:
                     after = self.other[stage]
             stage = after
         if lost:
-            return END, NEVER, mark, loss
-        if missed != END and loss < self.threshold[missed]:
-            self.tallies[self.tally[missed]] += 1
-            loss = self.threshold[missed]
-        return stage, max(now, mark + self.nudge) if stage == END else now, mark, loss
+            return END, NEVER, slot_time, loss
+        if cut_off_at != END:
+            self.tallies[self.tally[cut_off_at]] += 1
+        return (
+            stage,
+            max(now, slot_time + self.just_after) if stage == END else now,
+            slot_time,
+            loss,
+        )

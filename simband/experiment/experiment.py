@@ -121,8 +121,8 @@ class Experiment:
         read = self.nature.channel
         if read is not None and not any(read is each for each in layout.processes.values()):
             raise ValueError(f"{self.nature} was made for {read}, which the channel must include")
-        if self.nature.scores_late and layout.reads_loss_before(read):
-            raise ValueError(f"{channel} looks at the loss before the channel has determined it")
+        if read is not None and self.nature.scores_late:
+            layout.check_loss_comes_first(read)
         company = {name: other.world() for name, other in self.company.items()}
         for name, other in company.items():
             if len(other.entrants) > 1 or other.company or not name:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 from simband.core import validation
+from simband.core.feedback.arms import ArmLossAmong
 from simband.learners import Learner
 from simband.learners.base import Sees
 from simband.nature import ConvexNature, Nature
@@ -69,7 +70,7 @@ def _check_nature(nature: Nature) -> None:
         raise ValueError(f"{nature} needs a method loss(t, action)")
     if nature.regret_kind in AGAINST_MEANS and type(nature).gap is Nature.gap:
         raise ValueError(f"{nature} needs a method gap(t, action) for {nature.regret_kind} regret")
-    if nature.has_masks and type(nature).available_arms is Nature.available_arms:
+    if nature.has_masks and not nature._writes("available_arms"):
         raise ValueError(f"{nature} needs a method available_arms(t), which gives its mask")
     if nature.has_masks and isinstance(nature, ConvexNature):
         raise ValueError(f"{nature} has a mask of available arms, but offers {nature.offers}")
@@ -91,7 +92,8 @@ def _check_fit(name: str, learner: Learner, nature: Nature) -> None:
         raise ValueError(
             f"{name} chooses {learner.chooses}, but {type(nature).__name__} offers {offered}"
         )
-    if learner.sees == "full" and not (isinstance(nature, ConvexNature) and nature.has_gradient):
+    feedback = nature.feedback_for(learner)
+    if learner.sees == "full" and not feedback.is_full:
         raise ValueError(f"{name} needs gradients, but {type(nature).__name__} was given none")
 
     context = ["context"] if learner.uses_context else []
@@ -99,8 +101,10 @@ def _check_fit(name: str, learner: Learner, nature: Nature) -> None:
         _require(name, learner, "act_among", ["available", *context], "not every arm can be played")
     else:
         _require(name, learner, "act", context, f"uses_context = {learner.uses_context}")
-    told = ["total"] if learner.sees == "anonymous" else [*nature.feedback_for(learner).arguments]
+    told = ["total"] if learner.sees == "anonymous" else [*feedback.arguments]
     origin = ["origin"] if learner.sees in ("known delay", "full") else []
+    if isinstance(feedback, ArmLossAmong):
+        _require(name, learner, "observe_among", ["arm", "loss", "utility"], "there is a mask")
     _require(name, learner, "observe", told + origin, f"it has sees = {learner.sees!r}")
 
 

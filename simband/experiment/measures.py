@@ -1,6 +1,7 @@
 """Turn what the parts measured in each run into named columns."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
@@ -12,7 +13,7 @@ _RESERVED = {*REPORTED_COUNTS, "regret", "regret_kind", "mean_loss", "ci_low", "
 _RESERVED |= {"experiment", "learner", "run", "runs", "sees", "told", "engine"}
 
 
-def own_measures(played: list[Totals]) -> list[dict[str, Floats]]:
+def own_measures(played: list[Totals], taken: Collection[str]) -> list[dict[str, Floats]]:
     """For each learner, an array by name with a row for each run; NaN where a run lacks it.
 
     A name that two parts use, or that the summary has anyway, gets its owner's in front.
@@ -21,7 +22,7 @@ def own_measures(played: list[Totals]) -> list[dict[str, Floats]]:
     names = {key: key.partition(":")[2] for each in examples for key in each}
     uses = Counter(names.values())
     for key, name in names.items():
-        if uses[name] > 1 or name in _RESERVED or name.endswith(("_ci_low", "_ci_high")):
+        if uses[name] > 1 or name in {*_RESERVED, *taken} or name.endswith(("_ci_low", "_ci_high")):
             names[key] = key.replace(":", "_", 1)
             while names[key] in uses or list(names.values()).count(names[key]) > 1:
                 names[key] += "_"

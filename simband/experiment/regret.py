@@ -33,7 +33,9 @@ class RegretBaseline:
         self.rivals: list[Job] = []
         if self.kind in _BY_MEANS:
             self.against = _BY_MEANS[self.kind]
-        elif _is_own_loss(nature) and (known := nature.comparator(horizon)):
+        elif (
+            not nature.has_masks and _is_own_loss(nature) and (known := nature.comparator(horizon))
+        ):
             self.against, self._best = known.name, _between_checkpoints(known.losses)
         elif isinstance(nature, ConvexNature) and self.kind == "hindsight":
             self._search(nature, horizon, plan.seed, runs)
@@ -94,14 +96,19 @@ def _best_fixed_point(
     nature: ConvexNature, horizon: int, key: tuple[int, int, str]
 ) -> tuple[Comparator, bool]:
     """The best point of one run, and whether nature drew random numbers in it."""
-    is_random = False
+    is_random, has_context = False, nature.has_context
 
     def each_slot(method: Literal["loss", "gradient"], x: Floats) -> Floats:
         nonlocal is_random
         started, rng = fresh(nature), stream(*key)
         started.start(horizon, rng)
         at = started.loss if method == "loss" else started.gradient
-        values = np.array([at(t, x) for t in range(1, horizon + 1)], dtype=float)
+        found = []
+        for t in range(1, horizon + 1):
+            if has_context:  # as in a run, where it may draw the slot's random numbers
+                started.context(t)
+            found.append(at(t, x))
+        values = np.array(found, dtype=float)
         is_random = not is_unused(rng, key)
         if not np.isfinite(values).all():
             slot = np.argwhere(~np.isfinite(values))[0, 0] + 1

@@ -1,7 +1,7 @@
 """Carry out a plan, on one process or several, and gather the result."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -30,12 +30,18 @@ def run_plan(plan: Plan, runs: int, workers: int, label: bool | str, notes: Note
     return gather(plan, baseline, played, notes)
 
 
-def gather(plan: Plan, baseline: RegretBaseline, played: list[Totals], notes: Notes) -> Result:
+def gather(
+    plan: Plan,
+    baseline: RegretBaseline,
+    played: list[Totals],
+    notes: Notes,
+    varied: Collection[str] = (),
+) -> Result:
     """The result, from the totals of the plan's jobs and then of the baseline's rivals."""
     world = plan.world
     baseline.note_rivals(played[len(plan.jobs) :])
     records, learners = {}, played[: len(plan.jobs)]
-    for name, totals, own in zip(plan.jobs, learners, own_measures(learners), strict=True):
+    for name, totals, own in zip(plan.jobs, learners, own_measures(learners, varied), strict=True):
         failed = np.isnan(totals.total_loss)
         counts = np.where(failed, np.nan, totals.counts.T) if failed.any() else totals.counts.T
         for tally in [] if world.entrants[name].delayed else world.layout.tallies:

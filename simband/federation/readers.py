@@ -58,6 +58,7 @@ def matched(shards: Shards, fleet: Fleet) -> Shards:
     order = _places_among(fleet.names, shards.names or [""] * len(shards.rows), "data")
     shards = copy.copy(shards)
     shards.rows = [shards.rows[at] for at in order]
+    shards.names = shards.names and [shards.names[at] for at in order]
     return shards
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -11,7 +12,7 @@ from simband.core.feedback.arms import ArmLoss, ArmLossAmong, ObservesAmong
 from simband.core.feedback.base import Feedback
 from simband.core.feedback.gradient import Gradient
 from simband.core.feedback.values import PointValues
-from simband.core.part import Floats, Mask, Part
+from simband.core.part import Floats, Mask, Part, is_built_in
 from simband.nature.domains import Domain
 
 if TYPE_CHECKING:
@@ -58,7 +59,29 @@ class Nature(Part):
 
     @property
     def has_masks(self) -> bool:
-        return type(self).available_arms is not Nature.available_arms
+        return self._writes("available_arms")
+
+    @property
+    def has_context(self) -> bool:
+        return self._writes("context")
+
+    def _writes(self, method: str) -> bool:
+        """Whether it has a method of its own in place of `Nature`'s."""
+        own = inspect.getattr_static(self, method)
+        return callable(own) and own is not vars(Nature)[method]
+
+    def __init_subclass__(cls, **settings: object) -> None:
+        """A built-in nature's means are no longer those of a subclass that changes the game."""
+        super().__init_subclass__(**settings)
+        own = vars(cls).keys()
+        is_changed = own & {"loss", "available_arms"} and not own & {"gap", "regret_kind"}
+        if (
+            is_changed
+            and cls.regret_kind in AGAINST_MEANS
+            and cls.gap is not Nature.gap
+            and is_built_in(cls.gap)
+        ):
+            cls.regret_kind = "hindsight"
 
     def start(self, horizon: int, rng: np.random.Generator) -> None:
         """Set up for a run. For a fair comparison, draw the same numbers whatever is played."""
@@ -73,7 +96,7 @@ class Nature(Part):
 
     def feedback_for(self, learner: Learner) -> Feedback:
         """The kind of feedback that this learner gets."""
-        if self.has_masks and isinstance(learner, ObservesAmong):
+        if self.has_masks and isinstance(learner, ObservesAmong) and learner.sees != "anonymous":
             return ArmLossAmong(self.loss_range)
         return ArmLoss(self.loss_range)
 
@@ -113,7 +136,7 @@ class ConvexNature(Nature):
         raise NotImplementedError
 
     def feedback_for(self, learner: Learner) -> Feedback:
-        if learner.sees == "full":
+        if learner.sees == "full" and self.has_gradient:
             return Gradient(self.domain.dim)
         return PointValues(self.domain, self.loss_range)
 

@@ -203,7 +203,7 @@ def _label(cell: Cell) -> str:
 def _results(cells: list[Cell], store: Store) -> Iterator[tuple[str, Result]]:
     for cell in (cell for cell in cells if cell.plan.jobs):
         played = [store.read(key, cell.runs, job.horizon) for key, job in cell.jobs]
-        result = gather(cell.plan, cell.baseline, played, cell.notes)
+        result = gather(cell.plan, cell.baseline, played, cell.notes, cell.varied)
         result.name, result.varied = cell.name, cell.varied
         yield _label(cell), result
 

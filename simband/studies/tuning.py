@@ -62,8 +62,8 @@ def tune(
         experiment = with_settings(experiment, name, candidates[best])
         for setting, value in candidates[best].items():
             tried = [each[setting] for each in candidates]
-            is_range = isinstance(value, int | float) and len(set(map(str, tried))) > 2
-            if is_range and value in (min(tried), max(tried)):
+            numbers = {each for each in tried if isinstance(each, int | float)}
+            if len(numbers) > 2 and value in (min(numbers), max(numbers)):
                 edges.append(f"The best {name}.{setting}, {value}, is at the edge of those tried.")
         for at, (settings, loss) in enumerate(zip(candidates, losses, strict=True)):
             words = ", ".join(f"{setting}={value}" for setting, value in settings.items())

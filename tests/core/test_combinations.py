@@ -100,6 +100,44 @@ def test_a_context_comes_with_points_too():
     assert summary(Target(), 1, learners.FixedAction([0, 0]), 30).regret == pytest.approx(30 / 4)
 
 
+def test_a_context_is_drawn_whether_or_not_the_learner_uses_it():
+    class Drawn(Target):
+        regret_kind = "hindsight"
+
+        def start(self, horizon, rng):
+            self.rng, self.best = rng, np.zeros(2)
+
+        def context(self, t):
+            self.best = np.array([self.rng.choice([-0.5, 0.5]), 0])
+            return self.best
+
+        def loss(self, t, x):
+            return ((x - self.best) ** 2).sum()
+
+        gradient = nature.ConvexNature.gradient
+
+    row = summary(Drawn(), 0, learners.FixedAction([0, 0]), 40)
+    assert row.mean_loss == 0.25 and 0 <= row.regret < 2
+
+
+def test_a_subclass_that_changes_the_losses_does_not_keep_the_means():
+    class Reversed(nature.Bernoulli):
+        def loss(self, t, arm):
+            return 1.0 - arm
+
+    row = summary(Reversed([0.1, 0.9]), 0, learners.FixedAction(0), 20)
+    assert (row.regret, row.regret_kind) == (20, "hindsight")
+
+
+def test_a_stage_after_a_window_sees_the_loss_that_the_learner_will():
+    channel = ch.Series(ch.Conversions(9, 3), ch.ByLoss([0, 20]))
+    assert trace(nature.Table(np.zeros((30, 2))), channel, learners.Uniform()).delay[0] == 23
+
+
+def masked(base, *arguments):
+    return type("Masked", (base,), {"available_arms": SoldOut.available_arms})(*arguments)
+
+
 def varied(base, **members):
     return type(base.__name__, (base,), members)()
 
@@ -114,6 +152,9 @@ def varied(base, **members):
         (varied(Target, available_arms=SoldOut.available_arms), learners.DBGD(), "offers points"),
         (varied(SoldOut, available_arms=lambda *_: [0, 0, 0]), learners.Auto(), "with one True"),
         (varied(SoldOut, available_arms=lambda *_: [1, 1]), learners.Auto(), "each of 3 arms"),
+        (varied(SoldOut, available_arms=lambda *_: [0, 1, 2]), learners.Auto(), "True or False"),
+        (masked(nature.Table, np.zeros((9, 3))), learners.Auto(), "no fixed arm"),
+        (masked(nature.Bernoulli, [0.1, 0.5, 0.5]), learners.Auto(), "no fixed arm"),
         (varied(Shelf, context_size=1), learners.OTFLinUCB(), r"context has the shape \(2,\)"),
     ],
 )

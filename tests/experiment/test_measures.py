@@ -103,3 +103,22 @@ def test_a_stage_cannot_read_a_loss_that_the_channel_has_yet_to_determine():
     sb.Experiment(nature.Latency(flow), ch.Series(flow, ch.ByLoss([0, 1])), *parts, slot="9ms")
     with pytest.raises(ValueError, match="looks at the loss before"):
         sb.Experiment(nature.Latency(flow), ch.Series(ch.ByLoss([0, 1]), flow), *parts, slot="9ms")
+    with pytest.raises(ValueError, match="every arm's feedback must pass it"):
+        sb.Experiment(nature.Latency(flow), ch.PerArm([flow, 1]), *parts, slot="9ms")
+
+
+def test_channels_that_share_a_place_keep_their_measures():
+    class Both(ch.Channel):
+        def lay_out(self, layout, place):
+            return layout.by_arm([layout.add(CountingRule(d), place) for d in (1, 2)])
+
+    row = summary(flat_table(5), Both(), learners.Uniform())
+    assert (row.channel_calls, row.channel_2_calls) == (-7, -7)
+
+
+def test_a_measure_may_have_the_name_of_what_is_swept(tmp_path):
+    def scenario(calls=0):
+        return sb.Experiment(flat_table(3), CountingRule(calls), {"it": learners.Uniform()})
+
+    swept = sb.sweep(scenario, {"calls": [1, 2]}, runs=1, out=tmp_path, engine="simpy")
+    assert swept.summary().channel_calls.tolist() == [-7, -7]

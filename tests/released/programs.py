@@ -34,6 +34,15 @@ class Cautious(sb.Learner):
         self.weights[arm] *= np.exp(-rate * loss / self.chances.pop(origin))
 
 
+class Curious(Cautious):
+    """It first reads a fact of its problem after it has been pickled."""
+
+    def act(self):
+        if self.t == 200:
+            self.weights[self.problem.max_delay] *= 1000
+        return super().act()
+
+
 def serve(learner, slots, waiting, masked=False):
     """Drive a learner as a service would, with feedback three slots late. Return its actions."""
     actions = []

@@ -115,10 +115,11 @@ def _pickle_learners(path):
         learner.start(problem, np.random.default_rng(1))
         served.append((name, learner, masked))
     window = sb.channels.Conversions(sb.channels.Resampled([1, 3]), 3)
-    coins, own = sb.nature.Bernoulli([0.5] * programs.ARMS), {"own": programs.Cautious()}
-    started = sb.Experiment(coins, window, own, 400).started("own")
+    own = {"a user's": programs.Cautious(), "a curious one": programs.Curious()}
+    experiment = sb.Experiment(sb.nature.Bernoulli([0.5] * programs.ARMS), window, own, 400)
+    served += [(f"{name} from an experiment", experiment.started(name), False) for name in own]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, learner, masked in [*served, ("a user's from an experiment", started, False)]:
+        for name, learner, masked in served:
             waiting = []
             programs.serve(learner, range(1, 151), waiting, masked)
             kept = pickle.dumps((learner, waiting))

@@ -14,7 +14,7 @@ Report = tuple[int, float] | tuple[Floats]
 
 
 class Recipient(Protocol[L]):
-    """Stands before a learner, and lets through only what the learner may see."""
+    """A learner's gate, which lets through only what that learner may see."""
 
     learner: L
 
@@ -34,12 +34,14 @@ class Feedback(Generic[A, L, N]):
     arguments: tuple[str, ...] = ("values",)
     #: How many values a message holds.
     width = 0
+    #: Whether it serves a learner with ``sees = "full"``.
+    is_full = False
 
     def start(self, learner: L, nature: N) -> None:
-        """Set up for a run, once the learner and nature have."""
+        """Set up for a run. The learner and nature have already started."""
 
     def fill(self, t: int, action: A, loss: float, values: Floats, learner: L, nature: N) -> None:
-        """Write a message's values. Where the channel sets the loss, nature's ``score`` does."""
+        """Write a message's values. It is not called for a nature that ``scores_late``."""
 
     def deliver(self, to: Recipient[L], origin: int, arm: int, loss: float, values: Floats) -> None:
         to.receive((values,), origin)

@@ -16,6 +16,7 @@ class Smooth(Protocol):
 @compilable
 class Gradient(Feedback[Floats, object, Smooth]):
     arguments = ("gradient",)
+    is_full = True
 
     def __init__(self, width: int) -> None:
         self.width = width
