@@ -25,8 +25,8 @@ from .results import Results as Results
 from .results import Trace as Trace
 from .results import load as load
 from .results.intervals import estimate as estimate
+from .studies.cells import RunsFailed as RunsFailed
 from .studies.study import Study as Study
-from .studies.sweep import RunsFailed as RunsFailed
 from .studies.sweep import sweep as sweep
 from .studies.tuning import tune as tune
 

@@ -26,7 +26,7 @@ def short_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise  # click ends quietly
     except (ValueError, OSError, SyntaxError) as error:
-        raise BadInput(str(error)) from error
+        raise BadInput(" ".join([str(error), *getattr(error, "__notes__", ())])) from error
     except MemoryError as error:
         raise BadInput(f"there is not enough memory: {error}") from error
 

@@ -1,7 +1,8 @@
 """The commands that take a scenario."""
 
+import contextlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,14 +34,14 @@ def run(scenario: Scenario) -> click.Command:
     """Run a scenario: one of those below, or your own script."""
 
     def work(own: dict[str, Any], values: dict[str, Any]) -> None:
-        folder = _new_folder(scenario.name, values["out"])
-        built = scenario.build(own)
-        results = built.study.run(
-            **{name: values[name] for name in (*HOW, "workers")}, progress=True
-        )
-        _finish(
-            scenario, built, results, scenario.recipe("run", own | _how(values), folder), folder
-        )
+        from simband.studies.running import folder_for, run_into
+
+        command = scenario.recipe("run", own | _how(values), Path())["command"]
+        folder = folder_for(scenario, command, values["out"])
+        with _keeping_work():
+            results, written = run_into(folder, scenario, own, _how(values), values["workers"])
+        click.echo(f"{results!r}\n\n{results.tally}.\n" if results.tally else f"{results!r}\n")
+        list_files(written)
 
     return _command(scenario, work, f"results/{scenario.name}")
 
@@ -52,19 +53,14 @@ def sweep(scenario: Scenario) -> click.Command:
     """
 
     def work(own: dict[str, Any], values: dict[str, Any]) -> None:
-        from simband.studies.sweep import RunsFailed, sweep
+        from simband.studies.sweep import sweep
 
         grid, folder = read_grid(values["vary"], own_options(scenario)), values["out"]
         folder = folder or Path("results", f"{scenario.name}-sweep")
         how = _how(values) | {name: values[name] for name in ("workers", "scheduler")}
         fixed = {name: value for name, value in own.items() if name not in grid}
-        try:
+        with _keeping_work():
             results = sweep(scenario, grid, out=folder, fixed=fixed, progress=True, **how)
-        except KeyboardInterrupt:
-            click.echo("Finished runs are saved; the same command goes on from here.", err=True)
-            raise
-        except RunsFailed as error:
-            raise click.ClickException(str(error)) from error
         click.echo(f"{results!r}\n\n{results.tally}.\nSee {folder / 'report.html'} and runs.csv.")
 
     words = "A parameter, or LEARNER.setting, and its values. May be repeated."
@@ -85,6 +81,7 @@ def tune(scenario: Scenario) -> click.Command:
     def work(own: dict[str, Any], values: dict[str, Any]) -> None:
         from simband.core import validation
         from simband.results import Results
+        from simband.studies.running import save
         from simband.studies.tuning import tune
 
         folder, grid = (
@@ -103,13 +100,13 @@ def tune(scenario: Scenario) -> click.Command:
             if present := {key: spaces[key] for key in spaces if key in experiment.learners}:
                 result = tune(experiment, present, **how, workers=values["workers"], progress=name)
                 result.name, results.experiments[name] = name, result
-        _finish(
-            scenario,
-            built,
-            results,
+        results.name, recipe = (
+            scenario.name,
             scenario.recipe("tune", own | how, folder, **{"try": grid}),
-            folder,
         )
+        written = save(results, built, recipe, folder)  # first, so that a closed pipe loses nothing
+        click.echo(f"{results!r}\n")
+        list_files(written)
 
     words = "LEARNER.setting and its values. May be repeated."
     return _command(
@@ -152,13 +149,14 @@ def _new_folder(name: str, chosen: Path | None) -> Path:
     return path
 
 
-def _finish(scenario: Scenario, built: Any, results: Any, recipe: Any, folder: Path) -> None:
-    results.name = scenario.name
-    results.findings += built.notes
-    saved = results if built.several else results.only()
-    saved.source = recipe
-    try:  # first, so that a closed pipe loses nothing
-        written = saved.save(folder)
-    finally:
-        click.echo(f"{results!r}\n")
-    list_files(written)
+@contextlib.contextmanager
+def _keeping_work() -> Iterator[None]:
+    from simband.studies.cells import RunsFailed
+
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("Finished runs are saved; the same command goes on from here.", err=True)
+        raise
+    except RunsFailed as error:
+        raise click.ClickException(str(error)) from error

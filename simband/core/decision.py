@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from simband.core import faults
-from simband.core.part import Action, Floats, Mask, compilable
+from simband.core.part import IS_CHECKED, Action, Floats, Mask, compilable
 
 
 class Situation(Protocol):
@@ -44,6 +44,8 @@ class Decision:
         context = nature.context(t)
         if np.shape(context) != self.context_shape:
             raise faults.InvalidContext(t, np.shape(context), self.context_shape)
+        if IS_CHECKED:  # the learner may change it, or keep it
+            return np.asarray(context).copy()
         return context
 
     def mask(self, t: int, nature: Situation) -> Mask:

@@ -9,6 +9,30 @@ def original(error: BaseException) -> BaseException:
     return cause if cause is not None and type(cause) is type(error) else error
 
 
+def located(error: BaseException, learner: str, seed: int, run: int, slot: int) -> BaseException:
+    """The error to raise, which says where it was met. A user's own keeps its class."""
+    which = f"run {run} of seed {seed}" if run >= 0 else "the pilot run"
+    if isinstance(error, Fault | InvalidWeights):
+        when = "" if isinstance(error, Fault) or not slot else f"in slot {slot} "
+        named = ValueError(f"{learner}: {when}{error} ({which})")
+        named.__cause__ = error
+        return named
+    error.add_note(f"It was raised for {learner}, in {f'slot {slot} of ' if slot else ''}{which}.")
+    return error
+
+
+class NeedsPython(Exception):
+    """Compiled code has stopped where Python may go on, or may raise another error."""
+
+
+class InvalidWeights(ValueError):
+    def __str__(self) -> str:
+        return (
+            f"sb.draw needs finite weights, none negative and not all 0, but {self.args[0]} is "
+            f"{self.args[1]}; if np.exp underflows, first subtract the least loss"
+        )
+
+
 class Fault(ValueError):
     wording = ""
 

@@ -88,9 +88,13 @@ class Walk:
 
     Args:
         arrays: The digests of read-only arrays by their id, for walks to share.
+        is_strict: False to pass over what cannot be identified, when only `met` is wanted.
     """
 
-    def __init__(self, arrays: dict[int, tuple[object, str]] | None = None) -> None:
+    def __init__(
+        self, arrays: dict[int, tuple[object, str]] | None = None, is_strict: bool = True
+    ) -> None:
+        self._is_strict = is_strict
         self._arrays = {} if arrays is None else arrays
         self._seen: dict[int, tuple[int, object]] = {}
         self._is_setting_up = False
@@ -101,9 +105,13 @@ class Walk:
         except RecursionError:
             raise Unidentifiable("objects that are nested too deeply") from None
 
+    def met(self) -> list[object]:
+        """Every object that the walk has been through, and that could change."""
+        return [value for _, value in self._seen.values()]
+
     def _aside(self, value: object, is_setting_up: bool = False) -> str:
         """A digest that does not mark what it meets as seen."""
-        walk = Walk(self._arrays)
+        walk = Walk(self._arrays, self._is_strict)
         walk._seen, walk._is_setting_up = dict(self._seen), is_setting_up or self._is_setting_up
         return walk.digest(value)
 
@@ -120,7 +128,12 @@ class Walk:
         if id(value) in self._seen:  # two names for one object differ from two equal objects
             return [self._seen[id(value)][0]]
         self._seen[id(value)] = len(self._seen), value
-        return [type(value).__qualname__, self._contents(value)]
+        try:
+            return [type(value).__qualname__, self._contents(value)]
+        except Unidentifiable:
+            if self._is_strict:
+                raise
+            return None
 
     def _contents(self, value: Any) -> object:
         kind = type(value)
@@ -200,7 +213,7 @@ class Walk:
         reached = globals_of(function)
         if not is_built_in(function):
             reached |= {f"import {each.__name__}": each for each in imported_by(function)}
-            if not self._is_setting_up:
+            if self._is_strict and not self._is_setting_up:
                 _refuse_reading_outside(function, reached)
         if any(value is os.environ or value is os.getenv for value in reached.values()):
             reached["the environment"] = sorted(os.environ.items())

@@ -18,6 +18,8 @@ Action = int | Floats
 #: By name: a number for the summary, or an array for ``Record.series``.
 Measures = Mapping[str, ArrayLike]
 T = TypeVar("T")
+#: False only in compiled code, and only in a job that has no part of the user's.
+IS_CHECKED = True
 
 #: The packages that define parts. Their code is the user's, even if it is installed.
 own_packages: set[str] = set()

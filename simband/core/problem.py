@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from simband.core import validation
 from simband.core.part import Floats
 
+#: What a learner may ask to be told beforehand.
+FORETOLD = ("horizon", "total_delay", "max_delay", "max_outstanding")
 Foreknowledge = int | Callable[[], int] | None
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from simband.core.faults import InvalidWeights
 from simband.core.part import Floats
 
 
@@ -59,10 +60,15 @@ def prefetch(array: Floats, first: int, count: int) -> None:
 
 
 def draw(weights: Floats, rng: np.random.Generator) -> int:
-    """An index drawn in proportion to the weights. Unlike ``rng.choice``, it compiles."""
-    total = 0.0
+    """An index drawn in proportion to the weights. They need not sum to 1."""
+    total = least = 0.0
     for k in range(len(weights)):
         total += weights[k]
+        least = weights[k] if weights[k] < least else least
+    if least < 0:
+        raise InvalidWeights("one", least)
+    if not 0 < total < math.inf:
+        raise InvalidWeights("their sum", total)
     remaining = rng.random() * total
     chosen = 0
     for k in range(len(weights)):

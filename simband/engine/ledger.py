@@ -33,6 +33,11 @@ class Counts(NamedTuple):
     kept_delay: int
     max_delay: int
     max_outstanding: int
+    #: 1 if compiled code could not finish the run, so that Python played it.
+    replayed: int
+
+
+REPLAYED = Counts._fields.index("replayed")
 
 
 class Totals(NamedTuple):

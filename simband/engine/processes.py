@@ -54,7 +54,7 @@ class Simulation:
         self.played = env.event()
         self.in_flight: set[int] = set()
         self.arrived: list[tuple[int, int, Message]] = []
-        self.unfinished = 0
+        self.t = self.unfinished = 0
         #: Whether slot T has ended. What is in flight then stays pending.
         self.is_over = False
         #: Slot T is over, and every decision has its loss.
@@ -71,6 +71,7 @@ class Simulation:
         if pacer:
             yield from self.wait_until_ready(pacer)
         for t in range(1, self.horizon + 1):
+            self.t = t
             arm = rules.decide(t, vet(t, rules.choose(t)))
             values = np.empty(width) if width else NO_VALUES
             self.played.succeed(Message(t, env._now, arm, values))

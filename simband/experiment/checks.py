@@ -10,6 +10,7 @@ from simband.core.part import Floats, fresh
 from simband.core.problem import Problem
 from simband.engine.job import why_not_compilable
 from simband.engine.rules import rules_for
+from simband.experiment.dispatch import explain
 from simband.experiment.experiment import Experiment
 from simband.learners import Learner, Uniform
 from simband.nature import Bernoulli, ConvexNature, EdgeTable, Nature, Quadratic, Table
@@ -18,7 +19,14 @@ from simband.nature.routes import Routes
 from simband.results import Trace
 
 SHUFFLING = channels.Periodic([6, 0, 3, 1, 0, 0, 2])
-SHORT = 300
+SHORT, EASY, LONG = 300, 4000, 30_000
+#: The share of uniform play's regret that a learner must get below.
+BAR = 0.7
+_RESCALE = "if its weights underflow or overflow, keep their logarithms and subtract the largest"
+
+
+class _Missed(Exception):
+    """A check's own complaint, as opposed to an error in the learner."""
 
 
 def check_learner(learner: Learner, *, learns: bool = True) -> list[str]:
@@ -43,18 +51,32 @@ def check_learner(learner: Learner, *, learns: bool = True) -> list[str]:
 def _apply(check: Callable[[Learner, str], None], learner: Learner, kind: str) -> None:
     try:
         check(learner, kind)
+    except _Missed as missed:
+        raise ValueError(f"{learner} fails the check '{check.__doc__}': {missed}") from None
     except Exception as error:
-        cause = error if type(error) is ValueError else f"{type(error).__name__}: {error}"
-        raise ValueError(f"{learner} fails the check '{check.__doc__}': {cause}") from error
+        cause = str(error) if type(error) is ValueError and error.__cause__ else explain(error)
+        # The first check is the first run, so an error there has nothing to do with seeds.
+        what = "cannot be run" if check is _repeats else f"fails the check '{check.__doc__}'"
+        raise ValueError(f"{learner} {what}: {cause}") from error
 
 
-def _easy(kind: str, horizon: int, domain: Domain | None = None) -> Nature:
+def _easy(kind: str, horizon: int, domain: Domain | None = None, best: int = 1) -> Nature:
+    """A problem whose best action is the first, second or third of `_PLACES`."""
     if kind == "arms":
-        return Bernoulli([0.8, 0.1, 0.9])
+        return Bernoulli(np.roll([0.1, 0.9, 0.8], best))
     if kind == "paths":
-        diamond = Routes([("s", "a"), ("a", "t"), ("s", "t"), ("a", "b"), ("b", "t")], "s", "t")
-        return EdgeTable(np.tile([0.1, 0.0, 0.9, 0.5, 0.4], (horizon, 1)), diamond)
-    return Quadratic(1.0, np.tile([-1.0, 0.5], (horizon, 1)), domain or Ball(2))
+        diamond = Routes([("s", "t"), ("s", "a"), ("a", "t"), ("a", "b"), ("b", "t")], "s", "t")
+        losses = [[0.0, 0.5, 0.4, 0.3, 0.2], [0.9, 0.1, 0.0, 0.5, 0.4], [0.9, 0.0, 0.9, 0.0, 0.1]]
+        return EdgeTable(np.tile(losses[best], (horizon, 1)), diamond)
+    slopes = [[1.0, 0.5], [-1.0, 0.5], [0.0, -1.1]]
+    return Quadratic(1.0, np.tile(slopes[best], (horizon, 1)), domain or Ball(2))
+
+
+_PLACES = {
+    "arms": ["arm 0", "arm 1", "arm 2"],
+    "paths": ["the shortest path", "the middle path", "the longest path"],
+    "points": ["(-0.5, -0.25)", "(0.5, -0.25)", "(0, 0.55)"],
+}
 
 
 def _trace(
@@ -66,7 +88,10 @@ def _trace(
         valid = (trace.policy >= 0).all(axis=1) & (abs(trace.policy.sum(axis=1) - 1) < 1e-6)
         valid &= trace.policy.shape[1] == nature.arms
         slot = valid.argmin()
-        _require(valid.all(), f"in slot {slot + 1} the probabilities are {trace.policy[slot]}")
+        hint = "" if np.isfinite(trace.policy[slot]).all() else f"; {_RESCALE}"
+        _require(
+            valid.all(), f"in slot {slot + 1} the probabilities are {trace.policy[slot]}{hint}"
+        )
         chances = trace.policy[np.arange(horizon), trace.action]
         _require(chances.all(), f"slot {chances.argmin() + 1} played an arm of probability 0")
     return trace
@@ -74,7 +99,7 @@ def _trace(
 
 def _require(condition: object, complaint: str) -> None:
     if not condition:
-        raise ValueError(complaint)
+        raise _Missed(complaint)
 
 
 def _repeats(learner: Learner, kind: str) -> None:
@@ -120,7 +145,15 @@ def _bears_any_feedback(learner: Learner, kind: str) -> None:
 def _stays_valid(learner: Learner, kind: str) -> None:
     """actions and probabilities stay valid over a long run"""
     if kind == "arms":
-        _trace(learner, Table(np.tile([1.0, 0.0, 1.0], (30_000, 1))), SHUFFLING, 30_000)
+        # Weights overflow where an arm never loses, and underflow where every arm always does.
+        for losses in ([1.0, 0.0, 1.0], [1.0, 1.0, 0.5]):
+            trace = _trace(learner, Table(np.tile(losses, (LONG, 1))), SHUFFLING, LONG)
+            shares = (trace.action == np.argmin(losses)).reshape(30, -1).mean(axis=1)
+            _require(
+                shares.max() < 0.7 or shares[-10:].mean() > 0.4,
+                f"it plays the best arm {shares.max():.0%} of the time, but later only "
+                f"{shares[-10:].mean():.0%}, though nothing has changed; {_RESCALE}",
+            )
         return
     for domain in (Ball(2, radius=0.3), Box([-1, 0], [0.2, 2]), Simplex(2)):
         _trace(learner, _easy(kind, 2000, domain), SHUFFLING, 2000)
@@ -137,10 +170,27 @@ def _engines_agree(learner: Learner, kind: str) -> None:
 
 
 def _beats_uniform_play(learner: Learner, kind: str) -> None:
-    """it beats uniform play on an easy problem"""
-    players = {"it": learner, "uniform": Uniform()}
-    result = Experiment(_easy(kind, 4000), channels.Periodic([1, 0]), players, 4000).run(runs=3)
-    regret, uniform = result.summary().regret
-    _require(
-        regret < 0.7 * uniform, f"its regret is {regret:.0f}, and uniform play's {uniform:.0f}"
+    """it beats uniform play on an easy problem, wherever the best action lies"""
+    worlds = [_easy(kind, EASY, best=best) for best in range(3)]
+    prompt, players = channels.Periodic([1, 0]), {"it": learner, "uniform": Uniform()}
+    summaries = [Experiment(world, prompt, players, EASY).run(runs=3).summary() for world in worlds]
+    own, uniform = np.transpose([summary.regret for summary in summaries])
+    if (passed := own < BAR * uniform).all():
+        return
+    worst, places = int((own / uniform).argmax()), _PLACES[kind]
+    first, *others = (_trace(learner, world, prompt, EASY).action for world in worlds)
+    if all(np.array_equal(first, other) for other in others):
+        fault = "it ignores feedback, since it plays the same whatever the losses are"
+    elif (own > 1.2 * uniform).all():
+        fault = "it seeks high losses; feedback is a loss, so less is better"
+    elif passed.any():
+        fault = (
+            f"it favours {places[int((own / uniform).argmin())]}, or settles on its first choice"
+        )
+    else:
+        fault = "it learns too slowly, or explores too much"
+    raise _Missed(
+        f"{fault}. Where {places[worst]} is best, its regret over {EASY:,} slots is "
+        f"{own[worst]:,.0f}, but must be below {BAR * uniform[worst]:,.0f}, which is {BAR:.0%} of "
+        "uniform play's"
     )

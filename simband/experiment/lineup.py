@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from simband.core import validation
 from simband.core.feedback.arms import ArmLossAmong
+from simband.experiment.settings import as_set
 from simband.learners import Learner
 from simband.learners.base import Sees
 from simband.nature import ConvexNature, Nature
@@ -58,6 +59,7 @@ def line_up(learners: Mapping[str, Learner | Undelayed], nature: Nature) -> dict
             entrants[name] = Entrant(entry.learner, min(twins, default=name), delayed=False)
         if nature.channel is not None and not entrants[name].delayed:
             raise ValueError(f"{name} cannot skip the channel, which determines the losses")
+        entrants[name] = entrants[name]._replace(learner=as_set(entrants[name].learner))
         _check_fit(name, entrants[name].learner, nature)
     return entrants
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import inspect
+import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,12 +13,14 @@ import numpy as np
 from simband.channels import Channel, Fixed, Periodic
 from simband.core import validation
 from simband.core.clocks import Clock
-from simband.core.part import Floats
-from simband.core.problem import Problem
+from simband.core.part import CompileError, Floats, is_built_in
+from simband.core.problem import FORETOLD, Problem
 from simband.core.randomness import stream
-from simband.engine.job import Job, why_not_compilable
+from simband.core.reflection import code_blocks
+from simband.engine.job import Job, is_all_built_in, why_not_compilable, with_inner
 from simband.engine.layout import ChannelLayout
 from simband.engine.ledger import Counts
+from simband.engine.players import play
 from simband.experiment.lineup import Entrant
 from simband.learners import Learner, Uniform
 from simband.nature import ConvexNature, Nature
@@ -43,7 +47,13 @@ class Plan:
     """A job for each learner. Each is started once here, so bad settings fail before the run."""
 
     def __init__(
-        self, world: World, seed: int, engine: str, runs: int, names: Iterable[str] | None = None
+        self,
+        world: World,
+        seed: int,
+        engine: str,
+        runs: int,
+        names: Iterable[str] | None = None,
+        said: list[str] | None = None,
     ) -> None:
         self.world = world
         self.seed = validation.whole("seed", seed, least=0)
@@ -52,22 +62,35 @@ class Plan:
         self._foresight = _Foresight(world._replace(entrants={}), self.seed)
         #: Each learner as it stands after ``start``.
         self.started: dict[str, Learner] = {}
+        #: A line for each class that is marked compilable, but runs as Python.
+        self.notes: list[str] = []
+        self._said = [] if said is None else said
+        self.findings = self._findings()
         names = world.entrants if names is None else names
         self.jobs = {name: self.job(name, world.entrants[name]) for name in names}
 
-    def findings(self) -> list[str]:
+    def _findings(self) -> list[str]:
         """What the channels make of their own delays."""
         layout = self.world.layout
         writers = [] if layout.processes else sorted(layout.findings, key=repr)
         return [line for write in writers for line in write(self._foresight.delays())]
 
-    def job(self, name: str, entrant: Entrant) -> Job:
+    def job(self, name: str, entrant: Entrant, like: Job | None = None) -> Job:
+        """A job, which takes the engine of ``like`` if that has a learner of the same class."""
         world, foresight = self.world, self._foresight
         problem = _problem(world.nature, world.horizon, foresight)
         if not entrant.delayed:
             world, problem = world._replace(channel=Fixed(0)), problem.undelayed(world.horizon)
         job = _job(name, entrant, problem, world, self.seed)
-        self.started[name] = _choose_engine(job, self.engine, self._decisions)
+        if like and type(like.learner) is type(job.learner):
+            job.engine, job.accelerate, job.shape = like.engine, like.accelerate, like.shape
+            return job
+        self.started[name], reason = _choose_engine(job, self.engine, self._decisions)
+        if reason:
+            self.notes.append(f"{name} runs as Python: {reason}")
+            if reason not in self._said:
+                self._said.append(reason)
+                logging.getLogger("simband").warning(self.notes[-1])
         return job
 
 
@@ -87,7 +110,7 @@ class _Foresight:
         problem = _problem(world.nature, world.horizon, self)
         job = _job("the pilot run", Entrant(Uniform(), "pilot", True), problem, world, self.seed)
         _choose_engine(job, "auto", world.horizon)
-        counts = Counts(*job.run(range(-1, 0)).counts[0].tolist())
+        counts = Counts(*play(job, range(-1, 0)).counts[0].tolist())
         return counts.kept_delay, counts.max_delay, counts.max_outstanding
 
     def delays(self) -> Floats:
@@ -129,21 +152,72 @@ def _job(name: str, entrant: Entrant, problem: Problem, world: World, seed: int)
     return job
 
 
-def _choose_engine(job: Job, wanted: str, decisions: int) -> Learner:
-    """Set the job's engine, and return its learner as started."""
+def _choose_engine(job: Job, wanted: str, decisions: int) -> tuple[Learner, str | None]:
+    """Set the job's engine. Return its learner as started, and any flaw in its compilable code."""
     try:
         rules = job.start(run=0)[0]
+        _tell_what_is_read_later(rules.gate.learner)
     except ValueError as error:
         raise ValueError(f"{job.name}: {error}") from error
     reason = why_not_compilable(rules) or ("it has company" if job.company else None)
     for channel in job.layout().processes.values():
         reason = f"{type(channel).__name__} is a SimPy process, so its delays are not known in time"
-    if wanted == "compiled" and reason:
-        raise EngineRefused(f"{job.name} cannot run compiled: {reason}")
-    nature = job.nature
+    nature, flaw = job.nature, None
     effort = 1 + nature.domain.dim**2 / 5 if isinstance(nature, ConvexNature) else nature.arms / 10
-    effort = 1 if nature.scores_late else effort  # the time then goes to the channel
-    job.accelerate = decisions * max(1, effort) >= WORTH_COMPILING
-    if wanted == "compiled" or (wanted == "auto" and job.accelerate and not reason):
-        job.engine = "compiled"
-    return rules.gate.learner
+    effort = 1 if nature.scores_late else max(1, effort)  # the time then goes to the channel
+    job.accelerate = decisions * effort >= WORTH_COMPILING
+    if (job.accelerate or wanted == "compiled") and _is_numba_off():
+        job.accelerate, reason = False, "NUMBA_DISABLE_JIT is set"
+    if not reason and (wanted == "compiled" or (wanted == "auto" and job.accelerate)):
+        flaw = _compile(job, rules, effort)
+    if wanted == "compiled" and (reason or flaw):
+        raise EngineRefused(f"{job.name} cannot run compiled: {reason or flaw}")
+    return rules.gate.learner, flaw
+
+
+def _is_numba_off() -> bool:
+    import numba
+
+    return bool(numba.config.DISABLE_JIT)
+
+
+def _compile(job: Job, rules: object, effort: float) -> str | None:
+    """Give the job the compiled engine, or say what in the user's code stands in the way."""
+    if not is_all_built_in(rules):
+        from simband.experiment.rehearsal import RaisesInPython, rehearse
+
+        try:
+            job.shape = rehearse(job, effort)
+        except RaisesInPython:
+            return None
+        except CompileError as error:
+            own = [type(each).__name__ for each in with_inner(rules) if not is_built_in(each)]
+            is_named = any(name in str(error) for name in own)
+            return str(error) if is_named else f"with {' and '.join(dict.fromkeys(own))}, {error}"
+    job.engine = "compiled"
+    return None
+
+
+def _tell_what_is_read_later(learner: Learner) -> None:
+    """A learner that keeps its problem is told now all that its methods may ask of it.
+
+    The results then list it, whichever engine and worker plays the runs.
+    """
+    for part in with_inner(learner):
+        for problem in (each for each in vars(part).values() if isinstance(each, Problem)):
+            members = inspect.getmembers_static(type(part))
+            codes = [
+                getattr(getattr(each, "fget", each), "__code__", None)
+                for name, each in members
+                if name != "start"
+            ]
+            names = {
+                name
+                for code in codes
+                if code
+                for block in code_blocks(code)
+                for name in block.co_names
+            }
+            for fact in (*FORETOLD, "delays"):
+                if fact in names and fact not in vars(part):
+                    getattr(problem, fact)

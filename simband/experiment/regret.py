@@ -41,7 +41,9 @@ class RegretBaseline:
             self._search(nature, horizon, plan.seed, runs)
         else:
             self.against, policies = _policies(nature)
-            self.rivals = [plan.job(str(each), Entrant(each, str(each), True)) for each in policies]
+            for each in policies:
+                entrant, like = Entrant(each, str(each), True), next(iter(self.rivals), None)
+                self.rivals.append(plan.job(str(each), entrant, like))
 
     def note_rivals(self, played: list[Totals]) -> None:
         if played:

@@ -1,13 +1,17 @@
 """Carry out a plan, on one process or several, and gather the result."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
-from simband.engine.job import Job, Progress, silent
-from simband.engine.ledger import Counts, Totals, checkpoints
+from simband.engine.job import Job
+from simband.engine.ledger import REPLAYED, Counts, Totals, checkpoints
+from simband.engine.players import Progress, play, play_keeping_rules, silent
+from simband.experiment.dispatch import Block, Dispatcher, insist
+from simband.experiment.freezing import Freezer
 from simband.experiment.measures import REPORTED_COUNTS, own_measures
 from simband.experiment.plan import Plan
 from simband.experiment.regret import RegretBaseline
@@ -15,7 +19,6 @@ from simband.experiment.workers import open_pool
 from simband.learners import Learner
 from simband.results import Record, Result, Trace
 
-TASKS_PER_WORKER = 4
 Notes = str | Sequence[str]
 
 
@@ -24,7 +27,7 @@ def run_plan(plan: Plan, runs: int, workers: int, label: bool | str, notes: Note
     jobs = [*plan.jobs.values(), *baseline.rivals]
     with progress_bar(label, total=len(jobs) * runs * plan.world.horizon) as progress:
         if workers == 1:
-            played = [job.run(range(runs), progress) for job in jobs]
+            played = [play(job, range(runs), progress) for job in jobs]
         else:
             played = _on_workers(jobs, runs, workers, progress)
     return gather(plan, baseline, played, notes)
@@ -49,7 +52,12 @@ def gather(
         series = {key: own.pop(key) for key in list(own) if own[key].ndim > 1}
         measures = own | {"mean_loss": totals.total_loss / world.horizon}
         measures |= {count: counts[Counts._fields.index(count)] for count in REPORTED_COUNTS}
-        records[name] = Record(_about(plan, name), baseline.curves(totals), measures, series)
+        records[name] = Record(
+            _about(plan, name) | {"engine": _engine(plan.jobs[name], totals)},
+            baseline.curves(totals),
+            measures,
+            series,
+        )
     settings = {
         "nature": repr(world.nature),
         "channel": repr(world.channel),
@@ -61,16 +69,18 @@ def gather(
         "against": baseline.against,
     }
     lines = [notes] if isinstance(notes, str) else list(notes)
-    return Result(settings, checkpoints(world.horizon), records, lines, findings=plan.findings())
+    lines += plan.notes
+    return Result(
+        settings, checkpoints(world.horizon), records, lines, findings=list(plan.findings)
+    )
 
 
 def trace_job(job: Job, run: int) -> Trace:
-    rules = job.start(run, tracing=True)[0]
-    job.run(range(run, run + 1), traced=rules)
+    totals, rules = play_keeping_rules(job, range(run, run + 1), silent, tracing=True)
     ledger = rules.ledger
     action = ledger.action[:, 0].astype(np.int64) if job.nature.arms else ledger.action
     policy = ledger.policy if ledger.policy.size else None
-    return Trace(action, ledger.loss, ledger.delay, policy, job.engine)
+    return Trace(action, ledger.loss, ledger.delay, policy, _engine(job, totals))
 
 
 @contextmanager
@@ -86,16 +96,26 @@ def progress_bar(label: bool | str, total: int, unit: str = " decisions") -> Ite
 
 
 def _on_workers(jobs: list[Job], runs: int, workers: int, progress: Progress) -> list[Totals]:
-    size = -(-runs // (workers * TASKS_PER_WORKER))
-    shares = [range(first, min(first + size, runs)) for first in range(0, runs, size)]
-    played = []
-    with open_pool(workers, None) as pool:
-        for futures in [[pool.submit(Job.run, job, share) for share in shares] for job in jobs]:
-            for future in futures:
-                progress(len(future.result().counts) * jobs[0].horizon)
-            pieces = zip(*(future.result() for future in futures), strict=True)
-            played.append(Totals(*map(np.concatenate, pieces)))
-    return played
+    freezer, finished = Freezer(), defaultdict(list)
+    frozen = list(map(freezer.freeze, jobs))
+    dispatcher = Dispatcher(
+        insist, lambda key, block, totals: finished[key].append((block.start, totals)), progress
+    )
+    with open_pool(workers, None, freezer.pieces) as pool:
+        blocks = {each.key: Block(each, range(runs)) for each in frozen}
+        dispatcher.compute(list(blocks.values()), pool, is_parallel=True)
+    in_order = [sorted(finished[each.key], key=lambda block: block[0]) for each in frozen]
+    return [
+        Totals(*map(np.concatenate, zip(*(totals for _, totals in each), strict=True)))
+        for each in in_order
+    ]
+
+
+def _engine(job: Job, totals: Totals) -> str:
+    replayed = totals.counts[:, REPLAYED]
+    if job.engine == "simpy" or replayed.all():
+        return "simpy"
+    return "compiled and simpy" if replayed.any() else "compiled"
 
 
 def _about(plan: Plan, name: str) -> dict[str, str]:
@@ -108,7 +128,6 @@ def _about(plan: Plan, name: str) -> dict[str, str]:
         "sees": job.learner.sees,
         "told": told or "nothing",
         "tuning": _tuning(plan.started[name]),
-        "engine": job.engine,
     }
 
 

@@ -1,129 +1,191 @@
-"""Where runs are computed: here, on local processes, or on a Dask cluster."""
+"""Where runs are computed: on local processes, or on a Dask cluster."""
 
+import contextlib
+import logging
 import os
+import signal
 import sys
+import threading
 import time
-import traceback
+import uuid
+import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, Protocol
 
-import cloudpickle
-
-from simband.core.faults import original
 from simband.core.fingerprints import own_digest
-from simband.core.part import CompileError
-from simband.core.reflection import is_installed
 from simband.engine.job import Job
-from simband.engine.ledger import Totals
+from simband.experiment.freezing import Pieces, thawed
 
-_HOME = f"{Path(__file__).parent.parent}{os.sep}"
-
-
-Task = Callable[[Job, range], object]
-
-
-class Outcome(NamedTuple):
-    done: list[tuple[range, Totals]]
-    #: The error of each run that raised.
-    failed: dict[int, str]
-    seconds: float
+Task = Callable[[Job, range], Any]
+#: A local worker waits so many seconds for more work before it ends.
+PATIENCE = 120
 
 
-class Pool(NamedTuple):
-    #: Calls a function with a job and its runs.
-    submit: Callable[[Task, Job, range], Future[Any]]
-    #: How many tasks to keep in hand.
-    room: Callable[[], int]
+class WorkerDied(Exception):
+    pass
 
 
-def explain(error: BaseException) -> str:
-    """An error, and the line of the user's code that raised it."""
-    root = original(error)
-    frames = traceback.extract_tb(root.__traceback__)
-    own = [f for f in frames if not is_installed(f.filename) and not f.filename.startswith(_HOME)]
-    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    return f"{type(root).__name__}: {root}{place}"
+class Pool(Protocol):
+    #: Whether the death of a worker may be blamed on a task that was only waiting there.
+    blames_bystanders: bool
+
+    def room(self) -> int:
+        """How many tasks it can hold."""
+
+    def submit(self, task: Task, needs: list[str], runs: range) -> Future:
+        """Call the task with the frozen job that has these pieces."""
+
+    def result(self, future: Future) -> Any:
+        """Of a future that is done. Raises `WorkerDied`, or what the task raised."""
 
 
-def attempt(job: Job, runs: range) -> Outcome:
-    """If a block fails, its runs are tried one by one, so that only those at fault are lost."""
-    began = time.perf_counter()
-    try:
-        return Outcome([(runs, job.run(runs))], {}, time.perf_counter() - began)
-    except Exception as error:
-        if len(runs) == 1 or isinstance(error.__cause__, CompileError):
-            return Outcome([], dict.fromkeys(runs, explain(error)), time.perf_counter() - began)
-    each = [attempt(job, range(run, run + 1)) for run in runs]
-    failed = {run: error for one in each for run, error in one.failed.items()}
-    return Outcome(
-        [block for one in each for block in one.done], failed, time.perf_counter() - began
-    )
-
-
-def _on_packed(task: Task, packed: bytes, runs: range, digest: str) -> object:
-    if digest != own_digest():
-        raise ValueError("a worker has another version of simband, numpy or scipy than this one")
-    return task(cloudpickle.loads(packed), runs)
-
-
-def _pack(job: Job) -> bytes:
-    """The job with the code of all the user's own modules, which a worker may not have."""
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if name == getattr(module, "__name__", None) and name.partition(".")[0] != "simband"
-        if (file := vars(module).get("__file__") or "").endswith(".py") and not is_installed(file)
-    ]
-    added = [
-        each for each in own if each.__name__ not in cloudpickle.list_registry_pickle_by_value()
-    ]
-    try:
-        for module in added:
-            cloudpickle.register_pickle_by_value(module)
-        return cloudpickle.dumps(job)
-    finally:
-        for module in added:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
-@contextmanager
-def open_pool(workers: int, scheduler: str | None) -> Iterator[Pool]:
-    latest: list[Any] = [None, b""]
-
-    def remotely(executor: Any) -> Callable[[Task, Job, range], Future[Any]]:
-        def submit(task: Task, job: Job, runs: range) -> Future[Any]:
-            if latest[0] is not job:
-                latest[:] = job, _pack(job)
-            return executor.submit(_on_packed, task, latest[1], runs, own_digest())
-
-        return submit
-
-    if scheduler:
+@contextlib.contextmanager
+def open_pool(workers: int, scheduler: str | None, pieces: Pieces) -> Iterator[Pool]:
+    if not scheduler:
+        pool = _LocalPool(workers, pieces)
         try:
-            from distributed import Client
-        except ImportError:
-            raise ValueError(
-                '--scheduler needs the cluster extra: pip install ".[cluster]"'
-            ) from None
-        with Client(scheduler, set_as_default=False, timeout="10s") as client:
-            executor = client.get_executor(pure=False)
-            yield Pool(remotely(executor), lambda: 2 * max(1, sum(client.nthreads().values())))
-    elif workers > 1:
+            yield pool
+        finally:
+            pool.close()
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError('--scheduler needs the cluster extra: pip install ".[cluster]"') from None
+    with Client(scheduler, set_as_default=False, timeout="10s") as client:
+        yield _DaskPool(client, pieces)
+
+
+def _work(task: Task, needs: list[str], runs: range, pieces: Pieces, version: str) -> object:
+    if version != own_digest():
+        raise ValueError("a worker has another version of simband, numpy or scipy than this one")
+    with thawed(needs, pieces) as job:
+        return task(job, runs)
+
+
+class _Worker:
+    """One process with an executor of its own, so that its death is known to be its task's."""
+
+    def __init__(self) -> None:
         from loky import ProcessPoolExecutor
 
-        executor = ProcessPoolExecutor(workers)
+        self.executor = ProcessPoolExecutor(
+            1, timeout=PATIENCE, initializer=_follow, initargs=(os.getpid(),)
+        )
+        self.surroundings, self.holds = _surroundings(), set[str]()
+
+
+def _surroundings() -> object:
+    """What a new process would inherit."""
+    return os.getcwd(), dict(os.environ), list(sys.path)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, however it ends."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.getppid() == parent:  # on Windows a launcher stands between them
+        threading.Thread(target=watch, daemon=True).start()
+
+
+#: In a local worker: the pieces that it has been sent, under the name of the pool that sent them.
+_held: dict[str, Pieces] = {}
+#: In the parent: workers that an earlier call has finished with. They take a second to start.
+_spare: list[_Worker] = []
+
+
+def _work_locally(
+    pool: str, task: Task, needs: list[str], runs: range, new: Pieces, version: str
+) -> object:
+    pieces = _held.pop(pool, {}) | new
+    _held.clear()
+    _held[pool] = pieces
+    if not pieces.keys() >= set(needs):
+        raise WorkerDied("it was replaced while it waited")
+    return _work(task, needs, runs, pieces, version)
+
+
+class _LocalPool:
+    blames_bystanders = False
+
+    def __init__(self, workers: int, pieces: Pieces) -> None:
+        self.size, self.pieces, self.name = workers, pieces, uuid.uuid4().hex
+        self.busy: dict[Future, _Worker] = {}
+        self.idle: list[_Worker] = []
+        while _spare:
+            worker = _spare.pop()
+            if worker.surroundings == _surroundings():
+                worker.holds.clear()
+                self.idle.append(worker)
+            else:
+                worker.executor.shutdown(kill_workers=True)
+
+    def room(self) -> int:
+        return self.size
+
+    def submit(self, task: Task, needs: list[str], runs: range) -> Future:
+        worker = self.idle.pop() if self.idle else _Worker()
+        new = {key: self.pieces[key] for key in needs if key not in worker.holds}
         try:
-            yield Pool(remotely(executor), lambda: 2 * workers)
-        finally:
-            executor.shutdown(kill_workers=True)
-    else:
-        yield Pool(_here, lambda: 1)
+            future = worker.executor.submit(
+                _work_locally, self.name, task, needs, runs, new, own_digest()
+            )
+        except BrokenExecutor:  # it died while it was idle
+            return self.submit(task, needs, runs)
+        worker.holds.update(needs)
+        self.busy[future] = worker
+        return future
+
+    def result(self, future: Future) -> Any:
+        worker = self.busy.pop(future)
+        if isinstance(future.exception(), BrokenExecutor | WorkerDied):
+            worker.executor.shutdown(kill_workers=True)
+            raise WorkerDied
+        self.idle.append(worker)
+        return future.result()
+
+    def close(self) -> None:
+        _spare.extend(self.idle)
+        for worker in self.busy.values():
+            worker.executor.shutdown(kill_workers=True)
 
 
-def _here(task: Task, job: Job, runs: range) -> Future[Any]:
-    future: Future[object] = Future()
-    future.set_result(task(job, runs))
-    return future
+def _as_it_is(piece: object) -> object:
+    return piece
+
+
+class _DaskPool:
+    blames_bystanders = True
+
+    def __init__(self, client: Any, pieces: Pieces) -> None:
+        self.client, self.pieces, self.has_warned = client, pieces, False
+        self.executor, self.sent = client.get_executor(pure=False), dict[str, object]()
+
+    def room(self) -> int:
+        threads = sum(self.client.nthreads().values())
+        if not threads and not self.has_warned:
+            line = "The Dask cluster has no workers. Waiting for one; Ctrl-C loses nothing."
+            logging.getLogger("simband").warning(line)
+        self.has_warned = not threads
+        return 2 * max(1, threads)
+
+    def submit(self, task: Task, needs: list[str], runs: range) -> Future:
+        for key in needs:
+            if key not in self.sent:  # as a task, so that the scheduler can replace a lost copy
+                with warnings.catch_warnings(action="ignore", category=UserWarning):
+                    self.sent[key] = self.client.submit(_as_it_is, self.pieces[key], pure=False)
+        pieces = {key: self.sent[key] for key in needs}
+        return self.executor.submit(_work, task, needs, runs, pieces, own_digest())
+
+    def result(self, future: Future) -> Any:
+        from distributed import KilledWorker
+
+        if isinstance(future.exception(), KilledWorker):
+            raise WorkerDied
+        return future.result()

@@ -22,7 +22,10 @@ PACKAGES = ("numpy", "scipy", "numba", "simpy", "networkx", "pandas")
 def save(
     saved: ResultData | ResultsData, folder: str | PathLike[str], replace: bool = False
 ) -> list[Path]:
-    """Write everything. Only a sweep, in its own folder, may ``replace`` earlier files."""
+    """Write the numbers, and then all that is drawn from them.
+
+    Only work that goes on in its own folder may ``replace`` earlier files.
+    """
 
     folder = Path(folder).expanduser()
     results = _several(saved)
@@ -40,29 +43,47 @@ def save(
     with staged(folder, replace) as (staging, written):
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         np.savez(staging / "arrays.npz", **arrays)
-        _present(results, source, staging)
-    return written
+        _tabulate(results, staging)
+    return written + _draw(results, source, folder)
 
 
 def redraw(folder: Path) -> list[Path]:
     """Write again all that follows from the saved numbers."""
-    saved = read(folder.expanduser(), ResultData, ResultsData)
-    with staged(folder.expanduser(), replace=True) as (staging, written):
-        _present(_several(saved), saved.source, staging)
-    return written
+    saved = read(folder := folder.expanduser(), ResultData, ResultsData)
+    with staged(folder, replace=True) as (staging, written):
+        _tabulate(_several(saved), staging)
+    return written + _draw(_several(saved), saved.source, folder)
 
 
 def _several(saved: ResultData | ResultsData) -> ResultsData:
     return saved if isinstance(saved, ResultsData) else ResultsData({saved.name: saved}, saved.name)
 
 
-def _present(results: ResultsData, source: dict[str, Any], folder: Path) -> None:
-    from simband.results import latex, report, tables
+def _tabulate(results: ResultsData, folder: Path) -> None:
+    from simband.results import latex, tables
 
     tables.write_csv(results.summary().reset_index(), folder / "summary.csv")
     tables.write_csv(results.runs().reset_index(), folder / "runs.csv")
     (folder / "summary.tex").write_text(latex.table(results), encoding="utf-8")
-    report.write(results, source, folder)
+
+
+def _draw(results: ResultsData, source: dict[str, Any], folder: Path) -> list[Path]:
+    import matplotlib
+
+    from simband.results import report
+
+    try:  # TeX may be missing, and would take users' text for commands
+        with (
+            staged(folder, replace=True) as (staging, written),
+            matplotlib.rc_context({"text.usetex": False}),
+        ):
+            report.write(results, source, staging)
+    except Exception as error:
+        raise ValueError(
+            f"the numbers are saved in {folder}, but its report could not be drawn "
+            f"({type(error).__name__}: {error}); `simband report {folder}` tries again"
+        ) from error
+    return written
 
 
 def read(
@@ -70,7 +91,7 @@ def read(
 ) -> ResultData | ResultsData:
     """What was saved, as whichever of the two classes fits."""
     if (folder / DATABASE).exists() and not (folder / MANIFEST).exists():
-        raise ValueError(f"the sweep in {folder} is unfinished; its command goes on from there")
+        raise ValueError(f"the work in {folder} is unfinished; its command goes on from there")
     if not (folder / MANIFEST).is_file():
         raise ValueError(f"{folder} holds no simband results: it has no {MANIFEST}")
     try:

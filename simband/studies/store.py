@@ -1,9 +1,9 @@
-"""A sweep's finished runs, in a database that survives being killed."""
+"""Finished runs, in a database that survives being killed."""
 
 import io
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,13 +59,42 @@ class Store:
                         totals.measures[run] = totals.measures[run] | {name: value}
         return totals
 
+    @contextmanager
+    def working(self) -> Iterator[bool]:
+        """Mark the work as under way, and say whether the last process to do so never came back."""
+        (was_cut_short,) = self._database.execute("PRAGMA user_version").fetchone()
+        self._database.execute("PRAGMA user_version = 1")
+        try:
+            yield bool(was_cut_short)
+        finally:
+            self._database.execute("PRAGMA user_version = 0")
+
     def is_empty(self) -> bool:
         return not self._database.execute("SELECT 1 FROM blocks LIMIT 1").fetchone()
 
 
+def owner_of(folder: Path) -> str | None:
+    """Whose work a folder holds: a sweep's scenario, or the command of a run."""
+    if (folder / DATABASE).is_file():
+        with (
+            suppress(sqlite3.Error, TypeError),
+            closing(sqlite3.connect(folder / DATABASE)) as database,
+        ):
+            return database.execute("SELECT scenario FROM sweep").fetchone()[0]
+    return None
+
+
+def forget(folder: Path) -> None:
+    """Remove the saved work, and the folder if that was all."""
+    for name in (DATABASE, ".lock"):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
 @contextmanager
 def open_store(folder: Path, scenario: str) -> Iterator[Store]:
-    """Claim a folder that is free, or is an earlier sweep's of the same scenario."""
+    """Claim a folder that is free, or that holds the same owner's work."""
     if not (folder / DATABASE).exists():
         check_free(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -84,10 +113,10 @@ def open_store(folder: Path, scenario: str) -> Iterator[Store]:
                 if owner is None:
                     database.execute("INSERT INTO sweep VALUES (?)", (scenario,))
             if owner not in (None, (scenario,)):
-                raise ValueError(f"{folder} holds a sweep of {owner[0]}; choose another folder")
+                raise ValueError(f"{folder} holds the work of {owner[0]}; choose another folder")
             yield Store(database)
     except filelock.Timeout:
-        raise ValueError(f"another sweep is running in {folder}") from None
+        raise ValueError(f"another sweep is running, or another run, in {folder}") from None
     except sqlite3.Error as error:
         raise OSError(
             f"cannot use {folder / DATABASE}: {error}. If the disk is full, make room and run the "

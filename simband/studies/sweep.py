@@ -2,48 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from simband.core import validation
-from simband.core.fingerprints import Walk, digest, own_digest
-from simband.core.part import is_built_in
-from simband.engine.job import Job
 from simband.experiment.experiment import Experiment
-from simband.experiment.plan import EngineRefused, Plan
-from simband.experiment.regret import RegretBaseline
-from simband.experiment.runner import gather
-from simband.experiment.workers import explain, open_pool
-from simband.results import Exhibit, Result, Results, storage
+from simband.results import Results, storage
 from simband.studies.axes import with_settings
-from simband.studies.dispatch import compute
+from simband.studies.cells import Cells
 from simband.studies.scenario import Scenario
-from simband.studies.store import Store, open_store
+from simband.studies.store import open_store
 
 MAX_POINTS = 10_000
-
-
-class RunsFailed(RuntimeError):
-    """Some runs raised. All the others are in ``results``, and are saved."""
-
-    results: Results
-
-
-class Cell(NamedTuple):
-    """One experiment at one point of the grid."""
-
-    name: str
-    varied: dict[str, Any]
-    runs: int
-    notes: Sequence[str] | str
-    plan: Plan
-    baseline: RegretBaseline
-    #: The learners' jobs and then the baseline's, each with its digest.
-    jobs: list[tuple[str, Job]]
-    #: The errors of learners that could not start.
-    unstarted: dict[str, str]
 
 
 def sweep(
@@ -77,37 +49,17 @@ def sweep(
     source, folder = Scenario.of(scenario), Path(out).expanduser()
     grid = {name: list(values) for name, values in vary.items()}
     _check_grid(source, grid)
-    workers = validation.whole("workers", workers, most=1024)
-    cells, notes = _cells(source, grid, dict(fixed or {}), runs, seed, engine)
+    cells = Cells(runs, seed, engine, as_if_long=True)
+    notes = _add_points(cells, source, grid, dict(fixed or {}))
     with open_store(folder, source.name) as store:
-        todo = _missing(cells, store)
-        count = sum(len(block) for _, blocks in todo.values() for block in blocks)
-        tally = f"{count:,} runs were computed"
-        if not store.is_empty():
-            tally += "; the rest were saved earlier, with the same settings, data and code"
-        errors: dict[tuple[str, int], str] = {}
-        if todo:
-            with open_pool(workers, scheduler) as pool:
-                errors = compute(todo, pool, store, progress)
-        results = Results(dict(_results(cells, store)), source.name, notes)
+        tally = cells.compute(store, workers, scheduler, progress)
+        results = cells.results(store, source.name, notes)
         how = {"runs": runs, "seed": seed, "engine": engine}
         results.source = source.recipe("sweep", {**(fixed or {}), **how}, folder, vary=grid)
-        failures = _failures(cells, errors, seed)
-        if len(failures):
-            results.exhibits.append(Exhibit("failures", "Runs that failed", failures))
         if len(results):
             storage.save(results, folder, replace=True)
     results.tally = tally
-    if len(failures):
-        first = failures.drop_duplicates(["experiment", "learner"]).head(10)
-        lines = [
-            f"  {row.learner} in {row.experiment}, seed {row.seed}, run {row.run}: {row.error}"
-            for row in first.itertuples()
-        ]
-        advice = "experiment.trace(learner, seed=SEED, run=RUN) repeats one; the others are saved."
-        error = RunsFailed("\n".join([f"{len(failures):,} runs failed:", *lines, advice]))
-        error.results = results
-        raise error
+    cells.raise_failures(results)
     return results
 
 
@@ -121,16 +73,10 @@ def _check_grid(source: Scenario, grid: dict[str, list[Any]]) -> None:
     validation.whole("the grid's size", math.prod(map(len, grid.values())), most=MAX_POINTS)
 
 
-def _cells(
-    source: Scenario,
-    grid: dict[str, list[Any]],
-    fixed: dict[str, Any],
-    runs: int | None,
-    seed: int,
-    engine: str,
-) -> tuple[list[Cell], list[str]]:
-    cells: list[Cell] = []
-    arrays: dict[int, tuple[object, str]] = {}
+def _add_points(
+    cells: Cells, source: Scenario, grid: dict[str, list[Any]], fixed: dict[str, Any]
+) -> list[str]:
+    """Return what the scenario logged. Each point is frozen before the next is built."""
     notes: dict[str, None] = {}
     own = [name for name in grid if "." not in name]
     settings = [name for name in grid if "." in name]
@@ -147,75 +93,10 @@ def _cells(
                     learner, _, setting = axis.rpartition(".")
                     if learner in experiment.learners:
                         experiment = with_settings(experiment, learner, {setting: point[axis]})
-                count = experiment.runs if runs is None else runs
-                count = validation.whole("runs", count, most=validation.MAX_RUNS)
-                varied = {axis: _plain(point[axis]) for axis in grid}
-                cells.append(_cell(name, varied, experiment, count, seed, engine, arrays))
-    return cells, list(notes)
+                cells.add(name, {axis: _plain(point[axis]) for axis in grid}, experiment)
+    return list(notes)
 
 
 def _plain(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") and not hasattr(value, "__len__") else value
     return value if isinstance(value, int | float | str) else str(value)
-
-
-def _cell(
-    name: str,
-    varied: dict[str, Any],
-    experiment: Experiment,
-    runs: int,
-    seed: int,
-    engine: str,
-    arrays: dict[int, tuple[object, str]],
-) -> Cell:
-    # Engines are chosen as if for many runs, so that asking for more later changes no number.
-    plan, unstarted = Plan(experiment.world(), seed, engine, validation.MAX_RUNS, names=[]), {}
-    for learner, entrant in plan.world.entrants.items():
-        try:
-            plan.jobs[learner] = plan.job(learner, entrant)
-        except Exception as error:
-            if is_built_in(entrant.learner) or isinstance(error, EngineRefused):
-                raise  # a bad setting, not a faulty learner
-            unstarted[learner] = explain(error)
-    baseline = RegretBaseline(plan, runs)
-    jobs = [
-        (digest(own_digest(), Walk(arrays).digest(job.inputs())), job)
-        for job in (*plan.jobs.values(), *baseline.rivals)
-    ]
-    return Cell(name, varied, runs, experiment.notes, plan, baseline, jobs, unstarted)
-
-
-def _missing(cells: list[Cell], store: Store) -> dict[str, tuple[Job, list[range]]]:
-    """What must be computed, by digest: a job that several cells share is computed once."""
-    most_runs_last = sorted(cells, key=lambda cell: cell.runs)
-    todo = {
-        key: (job, store.missing(key, cell.runs))
-        for cell in most_runs_last
-        for key, job in cell.jobs
-    }
-    return {key: work for key, work in todo.items() if work[1]}
-
-
-def _label(cell: Cell) -> str:
-    return ", ".join([cell.name, *(f"{name}={value}" for name, value in cell.varied.items())])
-
-
-def _results(cells: list[Cell], store: Store) -> Iterator[tuple[str, Result]]:
-    for cell in (cell for cell in cells if cell.plan.jobs):
-        played = [store.read(key, cell.runs, job.horizon) for key, job in cell.jobs]
-        result = gather(cell.plan, cell.baseline, played, cell.notes, cell.varied)
-        result.name, result.varied = cell.name, cell.varied
-        yield _label(cell), result
-
-
-def _failures(cells: list[Cell], errors: dict[tuple[str, int], str], seed: int) -> Any:
-    import pandas as pd
-
-    rows = []
-    for cell in cells:
-        for run in range(cell.runs if errors or cell.unstarted else 0):
-            failed = cell.unstarted | {
-                job.name: errors[key, run] for key, job in cell.jobs if (key, run) in errors
-            }
-            rows += [(_label(cell), learner, seed, run, error) for learner, error in failed.items()]
-    return pd.DataFrame(rows, columns=["experiment", "learner", "seed", "run", "error"])

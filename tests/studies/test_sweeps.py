@@ -1,106 +1,16 @@
 """Sweeps, tuning and reruns. The crashes are real ones, of real processes."""
 
 import os
-import shlex
 import signal
-import sqlite3
-import subprocess
-import sys
-import time
-from contextlib import closing, suppress
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from scipy import stats
 
 import simband as sb
 from simband import learners, nature
-from simband.cli import simband
-
-SCRIPT = """
-import os, time
-import simband as sb
-from scipy import stats
-import neighbour
-
-class Mine(sb.Learner):
-    def __init__(self, bias=0.5):
-        self.bias = bias
-    def start(self, problem, rng):
-        self.rng, self.is_doomed = rng, rng.random() < DOOM
-    def act(self):
-        if self.is_doomed:
-            raise KeyError("doomed")
-        time.sleep(PAUSE)
-        return neighbour.choose(self.rng, self.bias)
-    def observe(self, arm, loss):
-        pass
-
-DOOM, PAUSE = 0, 0
-
-def scenario(delay: int = 1, means: list[float] = (0.3, 0.6)):
-    lineup = {"mine": Mine(), "DEXP3": sb.learners.DEXP3()}
-    return sb.Experiment(sb.nature.Bernoulli(means), stats.poisson(delay), lineup, 20)
-"""
-NEIGHBOUR = "def choose(rng, bias):\n    return int(rng.random() < bias)\n"
-SWEEP = "sweep mine.py --vary delay=1,5 --runs 30"
-posix = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals and limits")
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    (tmp_path / "mine.py").write_text(SCRIPT)
-    (tmp_path / "neighbour.py").write_text(NEIGHBOUR)
-    return tmp_path
-
-
-def cli(line):
-    sys.modules.pop("neighbour", None)
-    return CliRunner().invoke(simband, shlex.split(line), catch_exceptions=False)
-
-
-def edit(path, old, new):
-    path.write_text(path.read_text().replace(old, new))
-
-
-@pytest.fixture
-def spawn():
-    """Start processes, each in a group of its own that ends with the test."""
-    started = []
-
-    def start(*arguments, **how):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        started.append(
-            subprocess.Popen([sys.executable, *arguments], start_new_session=True, **pipes | how)
-        )
-        return started[-1]
-
-    yield start
-    for process in started:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-def saved_runs(folder):
-    with (
-        suppress(sqlite3.Error),
-        closing(sqlite3.connect(f"file:{folder}/work.sqlite?mode=ro", uri=True)) as work,
-    ):
-        return work.execute("SELECT total(stop - first) FROM blocks").fetchone()[0]
-    return 0
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+from tests.studies.tools import SWEEP, cli, edit, posix, saved_runs, wait_for
 
 
 def test_a_sweep_of_two_things(home):
@@ -220,20 +130,10 @@ def test_a_broken_sweep_goes_on_to_the_same_file(home, spawn, blow, workers):
 
 
 @posix
-def test_a_dask_cluster_that_loses_a_worker(home, spawn, tmp_path_factory):
-    pytest.importorskip("distributed")
+def test_a_dask_cluster_that_loses_a_worker(home, spawn, cluster):
     assert cli(f"{SWEEP} --out serial").exit_code == 0
     edit(home / "mine.py", "PAUSE = 0, 0", "PAUSE = 0, 0.006")
-    elsewhere = tmp_path_factory.mktemp("cluster")  # so the workers cannot see the user's files
-    quiet = {"cwd": elsewhere, "stdout": subprocess.DEVNULL}
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    spawn("-m", "dask", "scheduler", *local, "--port", "0", "--scheduler-file", "at.json", **quiet)
-    wait_for(lambda: (elsewhere / "at.json").exists() and (elsewhere / "at.json").stat().st_size)
-    address = pd.read_json(elsewhere / "at.json", typ="series").address
-    workers = [
-        spawn("-m", "dask", "worker", address, *local, "--nthreads", "1", "--no-nanny", **quiet)
-        for _ in "ab"
-    ]
+    workers, address = [cluster.add_worker("--no-nanny") for _ in "ab"], cluster.address
     client = spawn("-m", "simband", *f"{SWEEP} --out a --scheduler {address}".split())
     wait_for(lambda: saved_runs("a") > 3 or client.poll() is not None)
     workers[0].kill()

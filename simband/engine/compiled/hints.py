@@ -1,4 +1,4 @@
-"""Advice to the processor."""
+"""What the loop and the parts can say to the compiler."""
 
 from typing import Any
 
@@ -8,6 +8,23 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from simband.core.vectors import prefetch
+from simband.engine.compiled.refusals import refuse
+
+
+@intrinsic
+def vetted(typing: Any, action: Any) -> Any:
+    """What `SlotRules.vet` is in Python: only the types that it accepts are compiled."""
+    kind = action.type if isinstance(action, types.Optional) else types.unliteral(action)
+    if not isinstance(kind, types.Integer) and not (
+        isinstance(kind, types.Array) and kind.ndim == 1
+    ):
+        refuse(f"act() returns {action}", "return an int for an arm, or an array for a point")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        context.nrt.incref(builder, kind, args[0])
+        return args[0]
+
+    return kind(kind), emit
 
 
 @intrinsic

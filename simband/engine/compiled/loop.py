@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable
 
-from simband.core.part import Floats, Integers
+from simband.core.part import IS_CHECKED, Floats, Integers
 from simband.core.units import NEVER
+from simband.engine.compiled.hints import vetted
 from simband.engine.compiled.inbox import ARM, ORIGIN, Inbox
 from simband.engine.compiled.twins import CompiledTwin, Struct, call
 from simband.engine.layout import ChannelLayout
@@ -21,7 +22,7 @@ def play(
     """Play the slots after t, up to ``last`` or until Python must supply waits or room."""
     while t < last and table.used_up[0] == 0 and not inbox.is_full():
         t += 1
-        arm = rules.decide(t, rules.choose(t))
+        arm = rules.decide(t, vetted(rules.choose(t)))
         loss = rules.score(t, arm, inbox.numbers[inbox.free, 1:])
         _, arrival, _, loss = table.follow(table.first, now, now, arm, loss)
         if arrival == NEVER:
@@ -33,7 +34,10 @@ def play(
         for place in range(inbox.collect(now) - 1, -1, -1):
             row = inbox.due[place]
             message, numbers = inbox.rows[row], inbox.numbers[row]
-            rules.deliver(t, message[ORIGIN], message[ARM], numbers[0], numbers[1:])
+            values = numbers[1:]
+            if IS_CHECKED:  # a user's learner may keep them
+                values = values.copy() if len(values) else values
+            rules.deliver(t, message[ORIGIN], message[ARM], numbers[0], values)
             inbox.release(row)
         rules.end_slot()
     return t, now, inbox.is_full()
@@ -62,9 +66,9 @@ class CompiledEngine:
     ) -> float:
         """Write a run's costs and counts to ``sums``, and return its total loss."""
         if rules._numba_type_ is not self._kind:
-            self._kind = rules._numba_type_
             self._play = call(play, rules, self.table, self.inbox, 0, 0, 0)
             self._finish = call(finish, rules, self.inbox, 0, *sums)
+            self._kind = rules._numba_type_
         t = now = 0
         while t < self.horizon:
             began, before, last = time.perf_counter(), t, min(t + self.burst, self.horizon)

@@ -1,112 +1,118 @@
 """The numba types that mirror a Python object's attributes and methods."""
 
-import dis
-import inspect
-from dataclasses import dataclass
-from types import FunctionType
+from __future__ import annotations
+
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 from numba.experimental import structref
+from numba.extending import models, register_model
 
-from simband.core.fingerprints import digest, fingerprint
-from simband.core.part import CompileError, is_built_in, is_compilable
-from simband.core.reflection import code_blocks
+from simband.core.fingerprints import digest
+from simband.engine.compiled.behaviours import Behaviour, behaviours
+from simband.engine.compiled.shapes import Observer, Shape, has_users_part, kept_fields
 
-
-@dataclass(frozen=True)
-class Behaviour:
-    """The compilable side of a class. Classes that differ only in set-up share one."""
-
-    key: str
-    methods: dict[str, FunctionType]
-    names: frozenset[str]
-    reassigned: frozenset[str]
-
-
-behaviours: dict[str, Behaviour] = {}
-_built_in: dict[type, Behaviour] = {}
+#: The start of the name of a second field for each inner part, which holds its bare address.
+ADDRESS = "address of "
+#: For messages: the attributes that each struct lacks, and what they hold.
+left_out: dict[str, dict[str, str]] = {}
 
 
 @structref.register
 class Owner(types.StructRef):
-    """A counted reference to an object's struct."""
+    """A counted reference to an object's struct.
 
-    def __init__(self, behaviour: str, fields: tuple[tuple[str, Any], ...]) -> None:
-        super().__init__(fields)
-        self.behaviour = behaviour
-        self.name = f"Part_{digest(behaviour, [(name, str(kind)) for name, kind in fields])}"
+    Attributes:
+        is_checked: Whether its methods are compiled with every check, as all are in a job that
+            has a part of the user's.
+    """
+
+    def __init__(self, key: str, is_checked: bool, fields: dict[str, Any]) -> None:
+        self.key_of_behaviour, self.is_checked, self.own_fields = key, is_checked, fields
+        inner = {name: kind for name, kind in fields.items() if isinstance(kind, Owner)}
+        addresses = {ADDRESS + name: View(kind) for name, kind in inner.items()}
+        super().__init__(tuple((fields | addresses).items()))
+        self.name = (
+            f"Part_{digest(key, is_checked, [(name, str(fields[name])) for name in fields])}"
+        )
+
+    @property
+    def behaviour(self) -> Behaviour:
+        return behaviours[self.key_of_behaviour]
 
 
 structref.define_boxing(Owner, structref.StructRefProxy)
 
 
 class View(types.Type):
-    """A bare pointer to the struct. Methods take this: counting costs more than they do."""
+    """A bare pointer to the struct. Methods take this, since counting costs more than they do."""
 
     def __init__(self, owner: Owner) -> None:
         self.owner = owner
         super().__init__(f"{owner.name}_view")
 
 
-def behaviour_of(cls: type) -> Behaviour:
-    if cls in _built_in:
-        return _built_in[cls]
-    methods = {
-        name: method
-        for name, method in inspect.getmembers(cls, inspect.isfunction)
-        if not name.startswith("__") and name not in ("start", "measures")
-        if inspect.isfunction(inspect.getattr_static(cls, name))
-    }
-    blocks = [block for method in methods.values() for block in code_blocks(method.__code__)]
-    steps = [step for block in blocks for step in dis.get_instructions(block)]
-    behaviour = Behaviour(
-        key=fingerprint(tuple(methods.items())),
-        methods=methods,
-        names=frozenset(name for block in blocks for name in block.co_names),
-        reassigned=frozenset(step.argval for step in steps if step.opname == "STORE_ATTR"),
-    )
-    behaviours[behaviour.key] = behaviour
-    if is_built_in(cls):
-        _built_in[cls] = behaviour
-    return behaviour
+@register_model(View)
+class _ViewModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, view: View) -> None:
+        struct = manager.lookup(view.owner.get_data_type()).get_value_type()
+        super().__init__(manager, view, struct.as_pointer())
 
 
-def flatten(value: Any, seen: set[int]) -> tuple[Any, Any]:
-    """A value's numba type, and its contents as nested tuples; no type if it has none."""
-    if is_compilable(value):
-        behaviour = behaviour_of(type(value))
-        if id(value) in seen and behaviour.reassigned:
-            raise CompileError(f"one {type(value).__name__} is held in two attributes; keep one")
-        seen.add(id(value))
-        constants = {
-            name: getattr(type(value), name) for name in behaviour.names & {*dir(type(value))}
+class Unset(types.Optional):
+    """An attribute that a method makes. Reading it any sooner is an error."""
+
+    def __init__(self, kind: Any) -> None:
+        super().__init__(kind)
+        self.name = f"Unset({kind})"
+
+
+register_model(Unset)(models.OptionalModel)
+
+
+def owner_of(kind: Any) -> Owner | None:
+    if isinstance(kind, Owner | View):
+        return kind.owner if isinstance(kind, View) else kind
+    return None
+
+
+def struct_type(shape: Shape, observer: Observer, is_checked: bool = False) -> Owner:
+    return _type(shape, observer, is_checked or has_users_part(shape))
+
+
+def _type(shape: Shape, observer: Observer, is_checked: bool) -> Any:
+    if shape.kind == "part":
+        fields = {
+            name: _type(item, observer, is_checked) for name, item in kept_fields(shape).items()
         }
-        members = {
-            name: flatten(item, seen) for name, item in sorted((constants | vars(value)).items())
-        }
-        kept = {name: member for name, member in members.items() if member[0] is not None}
-        # Text is slow to compile, so it is kept only where a user's methods may read it.
-        if not is_built_in(value):
-            texts = {name: item for name, item in vars(value).items() if isinstance(item, str)}
-            kept |= {
-                name: (types.string, texts[name]) for name in sorted(behaviour.names & {*texts})
-            }
-        fields = tuple((name, kind) for name, (kind, _) in kept.items())
-        return Owner(behaviour.key, fields), tuple(contents for _, contents in kept.values())
-    if isinstance(value, tuple) and value and all(type(item) is int for item in value):
-        return numba.typeof(value), value
-    if isinstance(value, list) and value:
-        kinds, contents = zip(*(flatten(item, seen) for item in value), strict=True)
-        if len(set(kinds)) == 1 and isinstance(kinds[0], Owner):
-            return types.List(kinds[0]), contents
-        if len(set(kinds)) == 1 and isinstance(kinds[0], types.Number):
-            return types.List(kinds[0]), np.array(contents)
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        value = np.asarray(value)  # workers receive large arrays as memory maps
-        return numba.typeof(value), value
-    if isinstance(value, int | float | np.number | np.bool_ | np.random.Generator):
-        return numba.typeof(value), value
-    return None, None
+        owner = Owner(observer.behaviour_of(shape.detail[0]).key, is_checked, fields)
+        left_out[owner.name] = {name: item.flaw for name, item in shape.fields.items() if item.flaw}
+        return owner
+    items = [_type(item, observer, is_checked) for item in shape.items]
+    match shape.kind:
+        case "number":
+            return numba.from_dtype(np.dtype(shape.detail))
+        case "array":
+            dtype, ndim, layout, read_only = shape.detail
+            return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, read_only)
+        case "tuple":
+            return types.Tuple(items)
+        case "list":
+            return types.List(items[0])
+        case "dict":  # one that was never filled is most likely keyed by origin
+            return types.DictType(
+                types.int64 if shape.items[0].kind == "unknown" else items[0], items[1]
+            )
+        case "optional":
+            return types.Optional(items[0])
+        case "unset":
+            return Unset(items[0])
+    generator = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+    return {
+        "text": types.string,
+        "generator": generator,
+        "none": types.none,
+        "unknown": types.float64,
+    }[shape.kind]

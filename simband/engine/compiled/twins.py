@@ -1,32 +1,31 @@
-"""Call compiled code from Python, and keep it on disk between programs."""
+"""Call compiled code from Python."""
 
 import contextlib
-import copy
 import functools
 import gc
-import re
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.experimental.structref import StructRefProxy as Struct
 
+from simband.core.faults import NeedsPython
 from simband.core.fingerprints import digest, fingerprint
-from simband.core.part import CompileError, clone
-from simband.engine.compiled.building import assemble, disassemble, lend
+from simband.core.part import CompileError, clone, inner_parts
+from simband.engine.compiled import refusals
+from simband.engine.compiled.building import PACKED, assemble, disassemble, lend
+from simband.engine.compiled.cache import DiskCache
 from simband.engine.compiled.functions import jitted
-from simband.engine.compiled.structs import behaviours, flatten
+from simband.engine.compiled.shapes import Observer, Shape, pack, unpack
+from simband.engine.compiled.structs import Owner, struct_type
 
-_OWN_SOURCE = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
 _entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
-
-# Each copy of the two entry points below has these set in globals of its own.
+_refused: dict[tuple[Any, ...], str] = {}
+#: Each copy of an entry point below has its own.
 TARGET: Any = None
-OWNER: Any = None
 
 
 def _run(arguments):  # type: ignore[no-untyped-def]
@@ -34,26 +33,33 @@ def _run(arguments):  # type: ignore[no-untyped-def]
 
 
 def _build(contents):  # type: ignore[no-untyped-def]
-    return assemble(OWNER, contents)
+    return assemble(TARGET, contents)
 
 
 def _clone(part: Any) -> Any:
     return clone(part)
 
 
-def _take_apart(part: Any) -> Any:
-    return disassemble(part)
+def _take_apart(struct):  # type: ignore[no-untyped-def]
+    return disassemble(struct)
 
 
-def _write_back(struct: Struct, part: Any) -> Any:
-    values = _compiled(_take_apart, (struct,))((struct,))
-    for name, value in zip(struct._numba_type_.field_dict, values, strict=True):
-        if isinstance(value, Struct):
-            value = _write_back(value, getattr(part, name))
-        elif isinstance(value, list) and value and isinstance(value[0], Struct):
-            value = [_write_back(item, copy.deepcopy(getattr(part, name)[0])) for item in value]
-        setattr(part, name, value)
-    return part
+class Mould:
+    """Makes structs for objects of one shape, with their classes as they are now."""
+
+    def __init__(
+        self, shape: Shape, observer: Observer | None = None, is_checked: bool = False
+    ) -> None:
+        self.shape, self.owner = shape, struct_type(shape, observer or Observer(), is_checked)
+        self._build = _entry(_build, self.owner.name, PACKED, TARGET=self.owner)
+
+    @classmethod
+    def of(cls, part: object, is_checked: bool = False) -> "Mould":
+        observer = Observer()
+        return cls(observer.shape(part), observer, is_checked)
+
+    def cast(self, part: object) -> Struct:
+        return self._build(pack(part, self.shape, set()))
 
 
 class CompiledTwin:
@@ -63,33 +69,56 @@ class CompiledTwin:
     method returns may belong to the twin: copy it to keep it.
     """
 
-    def __init__(self, part: object) -> None:
-        owner, contents = flatten(part, set())
-        self.struct = _entry(_build, owner.name, contents, OWNER=owner)(contents)
-        self._part, self._methods = part, behaviours[owner.behaviour].methods
+    def __init__(self, part: object, mould: Mould | None = None) -> None:
+        self._part, self._mould = part, mould or Mould.of(part)
+        self.struct = self._mould.cast(part)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self._methods:
+        behaviour = self._mould.owner.behaviour
+        if name not in behaviour.functions or name in behaviour.properties:
             return getattr(self._part, name)  # as it was at the start
-
-        own, entry = (self.struct,), None
+        function, own, entry = behaviour.functions[name], (self.struct,), None
 
         def method(*arguments: Any) -> Any:
             nonlocal entry
-            if entry is None:  # engines always pass a method the same types
-                entry = _compiled(self._methods[name], own + arguments)
+            if entry is None:  # the engines always pass a method the same types
+                entry = _compiled(function, own + arguments)
             return entry(own + arguments)
 
-        setattr(self, name, method)
-        return method
+        def guarded(*arguments: Any) -> Any:
+            """Python may hand over a list at one call, and any kind of array at the next."""
+            nonlocal entry, has_arrays
+            if has_arrays:
+                has_arrays = not all(type(each) in _SCALARS for each in arguments)
+                arguments = tuple(
+                    each if type(each) in _SCALARS else _plain(each) for each in arguments
+                )
+            try:
+                entry = entry or _compiled(function, own + arguments)
+                return entry(own + arguments)
+            except Exception as error:
+                raise NeedsPython from error
+
+        has_arrays = True
+        setattr(self, name, guarded if self._mould.owner.is_checked else method)
+        return getattr(self, name)
 
     def write_back(self) -> None:
         """Give the Python object the state that its twin has reached."""
-        _write_back(self.struct, self._part)
+        contents = _entry(_take_apart, "take apart", self._mould.owner)(self.struct)
+        examples = {type(inner): inner for inner in inner_parts(self._part)}
+        unpack(contents, self._mould.shape, self._part, examples)
 
-    def cloner(self) -> Callable[[], Any]:
+    def cloner(self) -> Callable[[], Struct]:
         """A quick way to copy the struct as it stands."""
         return functools.partial(_compiled(_clone, (self.struct,)), (self.struct,))
+
+
+_SCALARS = {int, float, bool, np.float64, np.int64}
+
+
+def _plain(values: Any) -> Any:
+    return np.require(values, bool if np.asarray(values).dtype == bool else float, "CW")
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
@@ -99,35 +128,32 @@ def call(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
 
 
 def _compiled(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
-    with global_compiler_lock:  # a Dask worker may have several threads
-        return _entry(_run, fingerprint(function), arguments, TARGET=jitted(function))
-
-
-def _entry(template: Any, key: str, arguments: tuple[Any, ...], **scope: Any) -> Any:
     kinds = numba.typeof(arguments)
-    if (key, kinds) not in _entries:
-        function = FunctionType(template.__code__, globals() | scope)
-        # A cache file to each signature: two processes that add to one can swap their entries.
-        function.__qualname__ = f"entry_{digest(_OWN_SOURCE, key, str(kinds))}"
-        dispatcher = numba.njit(function, no_cfunc_wrapper=True)
-        with contextlib.suppress(RuntimeError):  # no folder is writable: compile every time
-            dispatcher.enable_caching()
-        was_collecting = gc.isenabled()
-        gc.disable()  # compiling makes so many objects that collecting them takes a tenth longer
-        try:
-            _entries[key, kinds] = dispatcher.compile((kinds,))
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            raise CompileError(_cause(error)) from error
-        finally:
-            if was_collecting:
-                gc.enable()
-    return _entries[key, kinds]
+    checked = any(isinstance(kind, Owner) and kind.is_checked for kind in kinds)
+    with global_compiler_lock:  # a Dask worker may have several threads
+        return _entry(_run, fingerprint(function), kinds, TARGET=jitted(function, checked))
 
 
-def _cause(error: Exception) -> str:
-    """The first reason and the first source line in numba's long report."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    lines = [line for line in text.splitlines() if line.strip() and "mode pipeline" not in line]
-    reasons = [line for line in lines if not line.startswith(("- Resolution failure", "None"))]
-    place = re.search(r'File "[^"]+", line \d+', text)
-    return f"numba cannot compile this: {reasons[0].strip()}" + (f" ({place[0]})" if place else "")
+def _entry(template: Any, key: str, kind: Any, **scope: Any) -> Callable[..., Any]:
+    if (key, kind) in _refused:
+        raise CompileError(_refused[key, kind])
+    if (key, kind) in _entries:
+        return _entries[key, kind]
+    function = FunctionType(template.__code__, globals() | scope)
+    function.__qualname__ = f"entry_{digest(key, str(kind))}"
+    dispatcher = numba.njit(function, no_cfunc_wrapper=True)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile every time
+        dispatcher._cache = DiskCache(function)
+    was_collecting = gc.isenabled()
+    gc.disable()  # compiling makes so many objects that collecting them takes a tenth longer
+    try:
+        with global_compiler_lock:
+            del refusals.reasons[:], refusals.located[:]
+            _entries[key, kind] = dispatcher.compile((kind,))
+    except Exception as error:  # numba raises errors of every class for code that it cannot take
+        _refused[key, kind] = refusals.explanation(error)
+        raise CompileError(_refused[key, kind]) from error
+    finally:
+        if was_collecting:
+            gc.enable()
+    return _entries[key, kind]

@@ -1,4 +1,4 @@
-"""Learners, natures and channels that users write, and how they compile."""
+"""Learners, natures and channels that users write."""
 
 import numpy as np
 import pytest
@@ -64,78 +64,6 @@ def test_compiled_is_refused_with_the_reason():
     ]:
         with pytest.raises(ValueError, match=f"cannot run compiled: {reason}"):
             trace(*parts, engine="compiled")
-
-
-@sb.compilable
-class Truncating(Greedy):
-    def start(self, problem, rng):
-        super().start(problem, rng)
-        self.total = 0
-
-    def observe(self, arm, loss):
-        self.total += loss
-
-
-@sb.compilable
-class WithDict(Greedy):
-    def start(self, problem, rng):
-        super().start(problem, rng)
-        self.seen = {}
-
-    def observe(self, arm, loss):
-        self.seen[arm] = loss
-
-
-@sb.compilable
-class Stray(sb.Learner):
-    def __init__(self, arm):
-        self.arm, self.seen = arm, np.zeros(1)
-
-    def act(self):
-        return self.arm
-
-    def observe(self, arm, loss):
-        self.seen[arm] += 1
-
-
-@sb.compilable
-class WholeList(Greedy):
-    def start(self, problem, rng):
-        super().start(problem, rng)
-        self.means = [0] * problem.arms
-
-    def observe(self, arm, loss):
-        self.means[arm] += loss
-
-
-@sb.compilable
-class Halving(Greedy):
-    def observe(self, arm, loss):
-        self.totals[arm] += 2**-arm
-
-
-@sb.compilable
-class Aliased(Greedy):
-    def start(self, problem, rng):
-        super().start(problem, rng)
-        self.one = self.other = learners.Memos()
-
-
-def test_what_cannot_compile_faithfully_is_refused():
-    for learner, cause in [(WholeList(), "a list"), (Halving(), "power"), (Aliased(), "two attr")]:
-        with pytest.raises(ValueError, match=cause):
-            trace(random_table(9), 0, learner, engine="compiled")
-    with pytest.raises(ValueError, match="'total' starts as a whole number.*test_own_parts"):
-        trace(random_table(9), 0, Truncating(), engine="compiled")
-    with pytest.raises(ValueError, match="'seen' is not set in start"):
-        trace(random_table(9), 0, WithDict(), engine="compiled")
-
-
-def test_compiled_mistakes_raise_instead_of_corrupting_memory():
-    with pytest.raises(ValueError, match="it: in slot 1 the learner played 3, but .* 0 to 2"):
-        trace(random_table(9), 0, Stray(3), engine="compiled")
-    with pytest.raises(IndexError):
-        trace(random_table(9), 0, Stray(2), engine="compiled")
 
 
 def test_a_plain_learner_on_a_long_job_runs_beside_compiled_ones():

@@ -1,0 +1,93 @@
+"""simband's additions to numba's compiler. They touch only the functions that simband compiles."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from numba import types
+from numba.core import ir
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.typed_passes import NopythonTypeInference
+from numba.core.untyped_passes import InlineClosureLikes
+
+from simband.engine.compiled import refusals
+from simband.engine.compiled.faithful import review, rewriting
+
+
+def _as_pass(step: Callable[[Any], None]) -> type:
+    class Pass(FunctionPass):
+        _name = f"simband_{step.__name__}"
+
+        def __init__(self) -> None:
+            super().__init__()
+
+        def run_pass(self, state: Any) -> bool:
+            step(state)
+            state.typingctx.refresh()  # the step may have told numba of new functions
+            return True
+
+    return register_pass(mutates_CFG=False, analysis_only=False)(Pass)
+
+
+class _Pipeline(CompilerBase):
+    before_types: ClassVar[list[type]] = []
+    after_types: ClassVar[list[type]] = []
+
+    def define_pipelines(self) -> list[Any]:
+        manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        for after, passes in (
+            (InlineClosureLikes, self.before_types),
+            (NopythonTypeInference, self.after_types),
+        ):
+            for each in reversed(passes):
+                manager.add_pass_after(each, after)
+        manager.finalize()
+        return [manager]
+
+
+def skip_sign_tests(state: Any) -> None:
+    """Built-in parts never index an array with a negative variable, nor divide negative integers."""
+    calltypes = state.calltypes
+    for step, signature in list(calltypes.items()):
+        does = step.op if isinstance(step, ir.Expr) else type(step)
+        if does in ("getitem", ir.SetItem) and isinstance(signature.args[0], types.Array):
+            array, index, *rest = signature.args
+            unsigned = {
+                types.intp: types.uintp,
+                types.UniTuple(types.intp, 2): types.UniTuple(types.uintp, 2),
+            }
+            del calltypes[step]
+            calltypes[step] = signature.replace(args=(array, unsigned.get(index, index), *rest))
+        elif (
+            does == "binop" and step.fn is operator.floordiv and signature.args == (types.intp,) * 2
+        ):
+            del calltypes[step]
+            calltypes[step] = types.uintp(types.uintp, types.uintp)
+
+
+_STORES = _as_pass(review.check_attributes)
+
+
+class Trusted(_Pipeline):
+    """For simband's own code, in a job that has no other."""
+
+    after_types = [_STORES, _as_pass(skip_sign_tests)]
+
+
+class Checked(_Pipeline):
+    """For simband's own code, in a job that has a part of the user's."""
+
+    before_types, after_types = [_as_pass(rewriting.redirect_own_calls)], [_STORES]
+
+
+class Users(_Pipeline):
+    """For the user's code, which keeps its meaning in Python or is refused."""
+
+    before_types = [_as_pass(rewriting.add_guards), _as_pass(rewriting.redirect_calls)]
+    after_types = [_STORES, _as_pass(review.check_types), _as_pass(review.guard_arithmetic)]
+
+    def compile_extra(self, function: Any) -> Any:
+        with refusals.locating(function):
+            review.check_code(function)
+            return super().compile_extra(function)

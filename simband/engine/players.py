@@ -1,0 +1,211 @@
+"""Play a job's runs one by one, on either engine."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from simband.channels import Channel, Environment
+from simband.channels.base import Process
+from simband.core import faults
+from simband.core.part import (
+    Measures,
+    Part,
+    fresh,
+    has_measures,
+    measures_of,
+)
+from simband.core.randomness import is_unused, rewind, stream
+from simband.engine.job import Job, is_all_built_in, why_not_compilable, with_inner
+from simband.engine.ledger import REPLAYED, Totals
+from simband.engine.processes import Simulation
+from simband.engine.rules import Rules
+from simband.engine.stages import StageTable
+from simband.learners import Learner
+from simband.nature import Nature
+
+if TYPE_CHECKING:
+    from simband.engine.compiled import CompiledEngine, Mould
+
+Progress = Callable[[int], object]
+T = TypeVar("T")
+
+
+def silent(slots: int) -> None:
+    pass
+
+
+def play(job: Job, runs: range, progress: Progress = silent) -> Totals:
+    return play_keeping_rules(job, runs, progress, tracing=False)[0]
+
+
+def play_keeping_rules(
+    job: Job, runs: range, progress: Progress, tracing: bool
+) -> tuple[Totals, Rules]:
+    """Python defines every run, so whatever compiled code cannot finish, Python plays again."""
+    totals, kind = (
+        Totals.empty(len(runs), job.horizon),
+        Compiled if job.engine == "compiled" else OnSimPy,
+    )
+    player = kind(job, job.horizon, tracing, progress)
+    for row, run in enumerate(runs):
+        try:
+            rules = player.play(run, totals, row)
+            continue
+        except Exception as caught:
+            error = faults.original(caught)
+        is_final = isinstance(error, faults.Fault | MemoryError)
+        if is_final or (kind is OnSimPy and not isinstance(error, faults.NeedsPython)):
+            raise faults.located(error, job.name, job.seed, run, player.slot())
+        if not totals.counts[:row, REPLAYED].any():
+            line = "%s: run %d is played again in Python, since compiled code met %r"
+            logging.getLogger("simband").warning(line, job.name, run, error.__cause__ or error)
+        plain = dataclasses.replace(job, engine="simpy", accelerate=False)
+        again, rules = play_keeping_rules(plain, range(run, run + 1), silent, tracing)
+        for column, values in zip(totals, again, strict=True):
+            column[row] = values[0]
+        totals.counts[row, REPLAYED], player = 1, kind(job, job.horizon, tracing, progress)
+    return totals, rules
+
+
+class Player:
+    """Plays the first ``slots`` of a job's runs."""
+
+    def __init__(self, job: Job, slots: int, tracing: bool, progress: Progress = silent) -> None:
+        self.job, self.slots, self.tracing, self.progress = job, slots, tracing, progress
+        self.layout = job.layout(slots)
+
+    def play(self, run: int, totals: Totals, row: int) -> Rules:
+        """Write a run to a row of the totals, and return its rules."""
+        raise NotImplementedError
+
+    def slot(self) -> int:
+        """The slot in play; 0 if that is not known, or none is."""
+        return 0
+
+    def _measures(self, learner: Learner, nature: Nature, company: Measures) -> Measures:
+        """Each under ``owner:name``, so that no part's measure can overwrite another's."""
+        own = {"learner": measures_of(learner), "nature": measures_of(nature)}
+        return {
+            f"{owner}:{name}": value
+            for owner, measures in (own | self.layout.measures() | {"company": company}).items()
+            for name, value in measures.items()
+        }
+
+
+class OnSimPy(Player):
+    #: If set, it is shown the rules about once a slot.
+    watch: Callable[[int, Rules], None] | None = None
+    simulation: Simulation | None = None
+
+    @functools.cached_property
+    def company(self) -> dict[str, OnSimPy]:
+        return {name: OnSimPy(job, job.horizon, False) for name, job in self.job.company.items()}
+
+    @functools.cached_property
+    def table(self) -> StageTable:
+        return self._twin(self.layout.table, is_beside_python=False)
+
+    def play(self, run: int, totals: Totals, row: int) -> Rules:
+        self.simulation, env = None, Environment(self.job.clock.slot, self.slots)
+        others = {
+            name: other._begin(env, run, other.job.start(run)[0])
+            for name, other in self.company.items()
+        }
+        rules = self.job.start(run, self.tracing, self.slots)[0]
+        learner, nature = rules.gate.learner, rules.nature
+        if self.watch:
+            self.watch(0, rules)
+        own = self.simulation = self._begin(env, run, rules)
+        if self.watch:
+            env.process(self._watching(env, own, self.watch))
+        env.run(env.all_of([each.finished for each in (own, *others.values())]))
+        self.simulation = None
+        totals.total_loss[row] = own.close(totals.costs[row], totals.counts[row])
+        losses = {
+            f"{name}_mean_loss": each.rules.ledger.total_loss / each.horizon
+            for name, each in others.items()
+        }
+        totals.measures[row] = self._measures(learner, nature, losses)
+        return rules
+
+    def slot(self) -> int:
+        return self.simulation.t if self.simulation else 0
+
+    def _watching(
+        self, env: Environment, own: Simulation, watch: Callable[[int, Rules], None]
+    ) -> Process:
+        while True:
+            watch(own.t, own.rules)
+            yield env.timeout(env.slot)
+
+    def _begin(self, env: Environment, run: int, rules: Rules) -> Simulation:
+        job, layout = self.job, self.layout
+        layout.start(job.seed, run)
+        # A channel that stands at several stages is one channel, with one set of queues.
+        copies: dict[int, Channel] = {}
+        env.slot, env.horizon = job.clock.slot, self.slots  # company has its own
+        for stage, channel in layout.processes.items():
+            if id(channel) not in copies:
+                copies[id(channel)] = fresh(channel)
+                copies[id(channel)].start(env, stream(job.seed, run, "channel", stage))
+        channels = {stage: copies[id(channel)] for stage, channel in layout.processes.items()}
+        layout.running |= channels
+        if job.nature.channel is not None:
+            rules.nature.channel = copies[id(job.nature.channel)]
+
+        learner, fast_rules = rules.gate.learner, self._twin(rules, is_beside_python=False)
+        if fast_rules is rules:  # one part is plain Python; the other may still be compiled
+            rules.gate.learner, rules.nature = self._twin(learner), self._twin(rules.nature)
+        return Simulation(
+            env, learner, rules, fast_rules, layout, self.table, channels, self.progress
+        )
+
+    def _twin(self, part: T, is_beside_python: bool = True) -> T:
+        # A user's part is never compiled here, so this engine is a check on the other.
+        if not self.job.accelerate or why_not_compilable(part) or not is_all_built_in(part):
+            return part
+        if any(isinstance(each, Part) and has_measures(each) for each in with_inner(part)):
+            return part
+        from simband.engine.compiled import CompiledTwin, Mould
+
+        return cast(T, CompiledTwin(part, Mould.of(part, is_checked=is_beside_python)))
+
+
+class Compiled(Player):
+    #: Whether the Python objects are given the state that each run ends in.
+    writes_back = False
+    engine: CompiledEngine | None = None
+    mould: Mould | None = None
+    copy_of_start: Callable[[], Any] | None = None
+
+    def play(self, run: int, totals: Totals, row: int) -> Rules:
+        from simband.engine.compiled import CompiledEngine, CompiledTwin, Mould
+
+        job = self.job
+        writes_back = self.writes_back or has_measures(job.learner) or has_measures(job.nature)
+        if self.copy_of_start is None:
+            self.rules, self.rngs = job.start(run, self.tracing, self.slots)
+            if self.mould is None or job.shape is None:
+                self.mould = Mould(job.shape) if job.shape else Mould.of(self.rules)
+            self.twin = CompiledTwin(self.rules, self.mould)
+            # If starting drew no random numbers, every run starts alike: copy, not rebuild.
+            is_alike = not job.shape and all(map(is_unused, self.rngs, job.keys(run)))
+            if is_alike and len(totals.costs) > 1 and not writes_back:
+                self.copy_of_start = self.twin.cloner()
+        else:
+            for rng, key in zip(self.rngs, job.keys(run), strict=True):
+                rewind(rng, key)
+        self.layout.start(job.seed, run)
+        self.engine = self.engine or CompiledEngine(self.layout, self.rules.feedback.width)
+        struct = self.copy_of_start() if self.copy_of_start else self.twin.struct
+        sums = totals.costs[row], totals.counts[row]
+        totals.total_loss[row] = self.engine.run(struct, sums, self.progress)
+        if writes_back:
+            self.twin.write_back()
+        if writes_back or self.layout.has_measures:
+            totals.measures[row] = self._measures(self.rules.gate.learner, self.rules.nature, {})
+        return self.rules

@@ -1,0 +1,132 @@
+"""Before a user's compiled code is trusted, it must repeat what its Python does, to the last bit.
+
+The rehearsal also shows which kinds of value each attribute comes to hold.
+"""
+
+import dataclasses
+import functools
+import warnings
+from typing import Any
+
+import numpy as np
+
+from simband.channels import Fixed
+from simband.core.part import CompileError
+from simband.core.snapshots import undoing_changes
+from simband.engine.compiled import refusals
+from simband.engine.compiled.faithful import review
+from simband.engine.compiled.shapes import Observer, Shape, join, kept_fields, pack
+from simband.engine.compiled.twins import Mould
+from simband.engine.job import Job
+from simband.engine.ledger import Totals
+from simband.engine.players import Compiled, OnSimPy
+from simband.engine.rules import Rules
+
+#: Fewer slots are rehearsed where each takes Python long.
+MOST_SLOTS, FEWEST_SLOTS = 200, 20
+MOST_WIDENINGS = 8
+
+
+class RaisesInPython(Exception):
+    """The run will raise the same error, so there is nothing to compile."""
+
+
+def rehearse(job: Job, effort: float) -> Shape:
+    """The shape to compile the job's rules for. Raises `CompileError` if they cannot be trusted."""
+    slots = min(job.horizon, int(np.clip(2e4 / effort, FEWEST_SLOTS, MOST_SLOTS)))
+    observer, shapes = Observer(), []
+
+    def watch(t: int, rules: Rules) -> None:
+        if t < FEWEST_SLOTS or t % 10 == 0:
+            shapes.append(observer.shape(rules))
+
+    def in_python(job: Job) -> Rules:
+        player = OnSimPy(job, slots, tracing=True)
+        player.watch = watch
+        return player.play(0, Totals.empty(1, slots), 0)
+
+    plain = dataclasses.replace(job, engine="simpy", accelerate=False)
+    with undoing_changes(job.learner, job.nature), warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        try:
+            played = [(plain, in_python(plain))]
+        except CompileError:
+            raise
+        except Exception as error:
+            raise RaisesInPython from error
+        if played[0][1].ledger.delivered < slots / 2:  # so `observe` has hardly been tried
+            prompt = dataclasses.replace(plain, channel=Fixed(int(job.clock.regular)))
+            try:
+                played.append((prompt, in_python(prompt)))
+            except Exception as error:
+                reason = f"it cannot be checked, since it raises {error!r} if feedback is prompt"
+                raise CompileError(f"{reason}; let it bear any delay") from error
+        shapes += [observer.shape(rules) for _, rules in played]
+        shape = functools.reduce(join, dict.fromkeys(shapes))
+        for attempt in range(MOST_WIDENINGS + 1):
+            try:
+                for each, expected in played:
+                    _compare(each, expected, Mould(shape, observer), slots, warned)
+                break
+            except CompileError:
+                shape, before = _widened(shape, observer), shape
+                if shape == before or attempt == MOST_WIDENINGS:
+                    raise
+    return shape
+
+
+def _compare(job: Job, expected: Rules, mould: Mould, slots: int, warned: list[Any]) -> None:
+    player = Compiled(dataclasses.replace(job, shape=mould.shape), slots, tracing=True)
+    player.mould, player.writes_back = mould, True
+    try:
+        actual = player.play(0, Totals.empty(1, slots), 0)
+    except CompileError:
+        raise
+    except Exception as error:
+        # Where numpy goes on from a division by 0 or an overflow, it has warned of the line.
+        lines = [f" in {each.filename}, line {each.lineno}" for each in warned[:1]]
+        raise CompileError(
+            f"Python goes on where compiled code meets {error!r}{''.join(lines)}; "
+            "guard that step with an if"
+        ) from error
+    states = [pack(each, mould.shape, set()) for each in (expected, actual)]
+    if path := _difference(mould.shape, *states):
+        what = "the run" if path[0] == "ledger" else f"'{path[-1]}'"
+        raise CompileError(
+            f"after {slots} slots, {what} is not the same in Python and in compiled code; "
+            f"{refusals.GENERAL_REMEDY}, draw only from its rng, and copy arrays that it keeps"
+        )
+
+
+def _difference(shape: Shape, one: Any, other: Any) -> list[str] | None:
+    """The attributes that lead to the first value that differs."""
+    if shape.kind != "part":
+        return None if _is_same(one, other) else []
+    for (name, item), mine, theirs in zip(kept_fields(shape).items(), one, other, strict=True):
+        if (path := _difference(item, mine, theirs)) is not None:
+            return [name, *path]
+    return None
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if isinstance(one, tuple | list) and isinstance(other, tuple | list):
+        return len(one) == len(other) and all(map(_is_same, one, other))
+    if isinstance(one, np.random.Generator):
+        return one.bit_generator.state == other.bit_generator.state
+    if one is None or other is None or isinstance(one, str):
+        return one == other
+    return np.array_equal(one, other, equal_nan=True)
+
+
+def _widened(shape: Shape, observer: Observer) -> Shape:
+    """With floats for the whole numbers that, by the compiler's finding, come to hold fractions."""
+    items = [_widened(item, observer) for item in shape.items]
+    if shape.kind == "part":
+        key = observer.behaviour_of(shape.detail[0]).key
+        for at, name in enumerate(shape.detail[1]):
+            if (key, name) in review.wanted_floats and items[at].kind in ("number", "array"):
+                detail = (
+                    "float64" if items[at].kind == "number" else ("float64", *items[at].detail[1:])
+                )
+                items[at] = items[at]._replace(detail=detail)
+    return shape._replace(items=tuple(items))

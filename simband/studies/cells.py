@@ -1,0 +1,159 @@
+"""Experiments whose runs are saved as they finish, and computed only if they are missing."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from simband.core import validation
+from simband.core.part import is_built_in
+from simband.experiment.dispatch import Block, Dispatcher, attempt, explain
+from simband.experiment.experiment import Experiment
+from simband.experiment.freezing import Freezer
+from simband.experiment.plan import EngineRefused, Plan
+from simband.experiment.regret import RegretBaseline
+from simband.experiment.runner import gather, progress_bar
+from simband.experiment.workers import open_pool
+from simband.results import Exhibit, Result, Results
+from simband.studies.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class RunsFailed(RuntimeError):
+    """Some runs raised. All the others are in ``results``, and are saved."""
+
+    results: Results
+
+
+class Cell:
+    """One experiment, at one point of a sweep if there is one, with its jobs frozen.
+
+    Attributes:
+        jobs: The learners' and then the baseline's.
+        unstarted: The errors of learners that could not start.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        varied: dict[str, Any],
+        experiment: Experiment,
+        runs: int,
+        plan: Plan,
+        freezer: Freezer,
+    ) -> None:
+        self.name, self.varied, self.runs, self.plan = name, varied, runs, plan
+        self.label = ", ".join([name, *(f"{axis}={value}" for axis, value in varied.items())])
+        self.notes: Sequence[str] = experiment.notes
+        self.unstarted: dict[str, str] = {}
+        for learner, entrant in plan.world.entrants.items():
+            try:
+                plan.jobs[learner] = plan.job(learner, entrant)
+            except Exception as error:
+                if is_built_in(entrant.learner) or isinstance(error, EngineRefused):
+                    raise  # a bad setting, not a faulty learner
+                self.unstarted[learner] = explain(error)
+        self.baseline = RegretBaseline(plan, runs)
+        self.jobs = [freezer.freeze(job) for job in (*plan.jobs.values(), *self.baseline.rivals)]
+
+
+class Cells:
+    """The cells of one command.
+
+    Args:
+        as_if_long: Whether to choose engines as if for many runs, so that more can be added.
+    """
+
+    def __init__(self, runs: int | None, seed: int, engine: str, as_if_long: bool) -> None:
+        self.runs, self.seed, self.engine, self.as_if_long = runs, seed, engine, as_if_long
+        self.cells: list[Cell] = []
+        self.freezer, self.errors = Freezer(), dict[tuple[str, int], str]()
+        self.lines: list[str] = []
+
+    def add(self, name: str, varied: dict[str, Any], experiment: Experiment) -> None:
+        runs = experiment.runs if self.runs is None else self.runs
+        runs = validation.whole("runs", runs, most=validation.MAX_RUNS)
+        planned = validation.MAX_RUNS if self.as_if_long else runs
+        plan = Plan(experiment.world(), self.seed, self.engine, planned, names=[], said=self.lines)
+        self.cells.append(cell := Cell(name, varied, experiment, runs, plan, self.freezer))
+        for frozen in cell.jobs:
+            line = f"Saved runs are not reused where they depend on {frozen.unknown}."
+            if frozen.unknown and line not in self.lines:
+                self.lines.append(line)
+                logging.getLogger("simband").warning(line)
+
+    def compute(self, store: Store, workers: int, scheduler: str | None, progress: bool) -> str:
+        """Compute what is missing, and say how much that was. Cells may share a job."""
+        workers = validation.whole("workers", workers, most=1024)
+        most_runs_last = sorted(self.cells, key=lambda cell: cell.runs)
+        wanted = {each.key: (each, cell.runs) for cell in most_runs_last for each in cell.jobs}
+        blocks = [
+            Block(each, gap)
+            for each, runs in wanted.values()
+            for gap in store.missing(each.key, runs)
+        ]
+        count = sum(len(block.runs) for block in blocks)
+        if blocks:
+            slots = sum(len(block.runs) * block.frozen.job.horizon for block in blocks)
+            with (
+                open_pool(workers, scheduler, self.freezer.pieces) as pool,
+                progress_bar(progress, slots) as advance,
+                store.working() as was_cut_short,
+            ):
+                dispatcher = Dispatcher(attempt, store.add, advance)
+                # A run may have killed the last attempt, and a worker is cheaper to lose.
+                dispatcher.compute(blocks, pool, bool(workers > 1 or scheduler or was_cut_short))
+            self.errors = dispatcher.errors
+        tally = f"{count:,} runs were computed"
+        self.has_reused = count < sum(runs for _, runs in wanted.values())
+        if self.has_reused:
+            tally += "; the rest were saved earlier, with the same settings, data and code"
+        return tally
+
+    def results(self, store: Store, name: str, findings: list[str]) -> Results:
+        results = Results(dict(self._each_result(store)), name, findings)
+        if len(failures := self._failures()):
+            results.exhibits.append(Exhibit("failures", "Runs that failed", failures))
+        return results
+
+    def raise_failures(self, results: Results) -> None:
+        if not len(failures := self._failures()):
+            return
+        first = failures.drop_duplicates(["experiment", "learner"]).head(10)
+        lines = [
+            f"  {row.learner} in {row.experiment}, seed {row.seed}, run {row.run}: {row.error}"
+            for row in first.itertuples()
+        ]
+        advice = "experiment.trace(learner, seed=SEED, run=RUN) repeats one; the others are saved."
+        error = RunsFailed("\n".join([f"{len(failures):,} runs failed:", *lines, advice]))
+        error.results = results
+        raise error
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.errors) or any(cell.unstarted for cell in self.cells)
+
+    def _each_result(self, store: Store) -> Iterator[tuple[str, Result]]:
+        for cell in (cell for cell in self.cells if cell.plan.jobs):
+            played = [store.read(each.key, cell.runs, each.job.horizon) for each in cell.jobs]
+            result = gather(cell.plan, cell.baseline, played, cell.notes, cell.varied)
+            result.name, result.varied = cell.name, cell.varied
+            yield cell.label, result
+
+    def _failures(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = []
+        for cell in self.cells if self.has_failures else ():
+            for run in range(cell.runs):
+                failed = cell.unstarted | {
+                    each.job.name: self.errors[each.key, run]
+                    for each in cell.jobs
+                    if (each.key, run) in self.errors
+                }
+                rows += [
+                    (cell.label, learner, self.seed, run, error)
+                    for learner, error in failed.items()
+                ]
+        return pd.DataFrame(rows, columns=["experiment", "learner", "seed", "run", "error"])

@@ -1,0 +1,68 @@
+"""Run a scenario into a folder, so that no finished work is lost on the way."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from simband.results import Results, storage
+from simband.results.folder import check_free
+from simband.studies.cells import Cells, RunsFailed
+from simband.studies.scenario import Built, Scenario
+from simband.studies.store import forget, open_store, owner_of
+
+
+def folder_for(scenario: Scenario, command: str, chosen: Path | None) -> Path:
+    """A folder that is free, or that holds this very command's unfinished work."""
+    if chosen:
+        if owner_of(folder := chosen.expanduser()) != command:
+            if owner_of(folder) and not (folder / "report.html").exists():
+                raise ValueError(
+                    f"{folder} holds unfinished work of: {owner_of(folder)}; choose another folder"
+                )
+            check_free(folder)
+        return folder
+    names = (
+        f"{scenario.name}-{number}" if number > 1 else scenario.name
+        for number in itertools.count(1)
+    )
+    folders = (Path("results", name) for name in names)
+    return next(each for each in folders if not each.exists() or owner_of(each) == command)
+
+
+def run_into(
+    folder: Path, scenario: Scenario, own: Mapping[str, Any], how: Mapping[str, Any], workers: int
+) -> tuple[Results, list[Path]]:
+    """The results, and the files written. The saved work is removed once all are."""
+    source = scenario.recipe("run", {**own, **how}, folder)
+    built, cells = scenario.build(own), Cells(**how, as_if_long=False)
+    for name, experiment in built.study.items():
+        cells.add(name, {}, experiment)
+    with open_store(folder, source["command"]) as store:
+        tally = cells.compute(store, workers, None, progress=True)
+        results, is_empty = cells.results(store, scenario.name, []), store.is_empty()
+        results.tally = tally if cells.has_reused else ""
+        if not is_empty:
+            try:
+                if built.study.analyse and not cells.has_failures:
+                    built.study.analyse(results)
+            finally:
+                written = save(results, built, source, folder, replace=True)
+    if is_empty or not cells.has_failures:
+        forget(folder)
+    try:
+        cells.raise_failures(results)
+    except RunsFailed as error:
+        if is_empty:  # so the input is at fault, more likely than one learner
+            raise ValueError(str(error).splitlines()[1].strip()) from None
+        raise
+    return results, written
+
+
+def save(
+    results: Results, built: Built, source: dict[str, str], folder: Path, replace: bool = False
+) -> list[Path]:
+    results.findings += built.notes
+    saved = results if built.several else results.only()
+    saved.source = source
+    return storage.save(saved, folder, replace)
