@@ -103,7 +103,8 @@ class Dispatcher:
                 continue
             if has_changed:
                 raise ValueError(
-                    f"{job.name} cannot be pickled, and has changed since it was made; make it anew for each point"
+                    f"{job.name} cannot be pickled, and has changed since it was made; "
+                    "make it anew for each point"
                 )
             if is_parallel:
                 logging.getLogger("simband").warning(

@@ -101,7 +101,7 @@ def thawed(needs: list[str], pieces: Pieces) -> Iterator[Job]:
 class _Packer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, freezer: Freezer) -> None:
         super().__init__(file)
-        self.freezer, self.arrays, self.numbers = freezer, {}, {}
+        self.freezer, self.arrays, self.numbers = freezer, dict[str, object](), dict[int, int]()
 
     def persistent_id(self, value: Any) -> object:
         if (

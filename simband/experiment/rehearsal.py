@@ -15,7 +15,7 @@ from simband.core.part import CompileError
 from simband.core.snapshots import undoing_changes
 from simband.engine.compiled import refusals
 from simband.engine.compiled.faithful import review
-from simband.engine.compiled.shapes import Observer, Shape, join, kept_fields, pack
+from simband.engine.compiled.shapes import Observer, Shape, alike_by_class, join, kept_fields, pack
 from simband.engine.compiled.twins import Mould
 from simband.engine.job import Job
 from simband.engine.ledger import Totals
@@ -62,7 +62,7 @@ def rehearse(job: Job, effort: float) -> Shape:
                 reason = f"it cannot be checked, since it raises {error!r} if feedback is prompt"
                 raise CompileError(f"{reason}; let it bear any delay") from error
         shapes += [observer.shape(rules) for _, rules in played]
-        shape = functools.reduce(join, dict.fromkeys(shapes))
+        shape = alike_by_class(functools.reduce(join, dict.fromkeys(shapes)))
         for attempt in range(MOST_WIDENINGS + 1):
             try:
                 for each, expected in played:

@@ -29,7 +29,7 @@ def remade(learner: Learner, settings: Mapping[str, object]) -> Learner:
 
 
 def as_set(learner: Learner) -> Learner:
-    """``dexp3.eta = 0.5`` means ``DEXP3(eta=0.5)``, though ``start`` would replace the attribute."""
+    """Make ``dexp3.eta = 0.5`` mean ``DEXP3(eta=0.5)``; ``start`` would overwrite it."""
     is_plain = isinstance(learner, Learner) and is_built_in(learner)
     return _made(learner, later) if is_plain and (later := _set_on_built_in(learner)) else learner
 

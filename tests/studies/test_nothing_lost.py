@@ -63,7 +63,7 @@ def test_numbers_are_saved_before_figures_and_analysis(home, monkeypatch):
     edit(
         home / "mine.py",
         "DOOM, PAUSE",
-        "Doubtful = lambda *parts: sb.Study({'a': sb.Experiment(*parts)}, lambda _: int('x'))\nDOOM, PAUSE",
+        "Doubtful = lambda *p: sb.Study({'a': sb.Experiment(*p)}, lambda _: int('x'))\nDOOM, PAUSE",
     )
     assert cli(f"{RUN} --out b").exit_code == 2 and len(sb.load("b").runs()) == 120
 

@@ -154,10 +154,8 @@ def _copy(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         values = [_copy(context, builder, inner, getattr(struct, name)) for name, inner in members]
         return _new(context, builder, owner, values)
     if isinstance(kind, types.BaseTuple):
-        members = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
-        return context.make_tuple(
-            builder, kind, [_copy(context, builder, *each) for each in members]
-        )
+        items = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return context.make_tuple(builder, kind, [_copy(context, builder, *each) for each in items])
     if isinstance(kind, types.Optional):
         copied = context.make_helper(builder, kind, value)
         with builder.if_then(copied.valid):

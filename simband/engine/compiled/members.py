@@ -123,7 +123,8 @@ def _get(context: Any, builder: Any, kind: Owner | View, value: Any, name: str) 
 
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     kind, given = signature.args
-    struct, field = fields(context, builder, kind, args[0]), owner_of(kind).own_fields[name]
+    owner = kind.owner if isinstance(kind, View) else kind
+    struct, field = fields(context, builder, kind, args[0]), owner.own_fields[name]
     value = context.cast(builder, args[1], given, field)
     context.nrt.incref(builder, field, value)
     context.nrt.decref(builder, field, getattr(struct, name))

@@ -47,7 +47,7 @@ class _Pipeline(CompilerBase):
 
 
 def skip_sign_tests(state: Any) -> None:
-    """Built-in parts never index an array with a negative variable, nor divide negative integers."""
+    """Built-in parts never index with a negative variable, nor divide negative integers."""
     calltypes = state.calltypes
     for step, signature in list(calltypes.items()):
         does = step.op if isinstance(step, ir.Expr) else type(step)

@@ -56,7 +56,14 @@ def explanation(error: Exception) -> str:
 
 def first_line(error: Exception) -> str:
     lines = re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()
-    first = next((line for line in lines if line.strip() and "mode pipeline" not in line), "")
+    first = next(
+        (
+            line
+            for line in lines
+            if line.strip() and not re.search("mode pipeline|Resolution failure", line)
+        ),
+        "",
+    )
     return (
         f"numba says: {first.strip()[:160].rstrip(':.') or type(error).__name__}; {GENERAL_REMEDY}"
     )

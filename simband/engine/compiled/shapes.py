@@ -6,15 +6,16 @@ import copy
 import functools
 import reprlib
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simband.core.part import CompileError, is_built_in, is_compilable
+from simband.core.problem import Problem
 from simband.engine.compiled.behaviours import Behaviour, behaviour_of
-from simband.engine.compiled.stand_ins import Facts, stand_in
+from simband.engine.compiled.stand_ins import Deque, Facts, stand_in
 
 _NUMBERS = {bool: "bool", np.bool_: "bool", int: "int64", np.int64: "int64", np.longlong: "int64"}
 _NUMBERS |= {float: "float64", np.float64: "float64"}
@@ -64,24 +65,12 @@ class Observer:
     """Finds shapes. It reads each class once, so it must not outlive an edit."""
 
     def __init__(self) -> None:
-        self.behaviour_of = functools.cache(behaviour_of)
+        self.behaviour_of: Callable[[type], Behaviour] = functools.cache(behaviour_of)
 
     def shape(self, value: Any, within: tuple[int, ...] = ()) -> Shape:
+        if leaf := _shape_of_leaf(value):
+            return leaf
         kind = type(value)
-        if kind in _NUMBERS:
-            too_large = kind is int and not -(2**63) <= value < 2**63
-            return (
-                _other("a whole number of over 64 bits")
-                if too_large
-                else Shape("number", (), _NUMBERS[kind])
-            )
-        if kind in (np.ndarray, np.memmap) and value.dtype.kind in "biuf" and value.dtype.isnative:
-            layout = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
-            return Shape(
-                "array", (), (value.dtype.name, value.ndim, layout, not value.flags.writeable)
-            )
-        if simple := {type(None): "none", str: "text", np.random.Generator: "generator"}.get(kind):
-            return Shape(simple)
         if id(value) in within:
             return _other("an object that holds this one")
         within = (*within, id(value))
@@ -101,6 +90,23 @@ class Observer:
 
     def _of_all(self, values: Iterable[object], within: tuple[int, ...]) -> Shape:
         return functools.reduce(join, {self.shape(each, within): 0 for each in values}, UNKNOWN)
+
+
+def _shape_of_leaf(value: Any) -> Shape | None:
+    kind = type(value)
+    if kind in _NUMBERS:
+        too_large = kind is int and not -(2**63) <= value < 2**63
+        return (
+            _other("a whole number of over 64 bits")
+            if too_large
+            else Shape("number", (), _NUMBERS[kind])
+        )
+    if kind in (np.ndarray, np.memmap) and value.dtype.kind in "biuf" and value.dtype.isnative:
+        layout = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
+        return Shape("array", (), (value.dtype.name, value.ndim, layout, not value.flags.writeable))
+    if simple := {type(None): "none", str: "text", np.random.Generator: "generator"}.get(kind):
+        return Shape(simple)
+    return None
 
 
 def _other(what: str) -> Shape:
@@ -172,6 +178,22 @@ def join(one: Shape, other: Shape) -> Shape:
     return _other(f"values of different kinds ({one.kind} and {other.kind})")
 
 
+def alike_by_class(shape: Shape) -> Shape:
+    """Give all objects of one user's class one shape, so that a wrapper can copy one to another."""
+    joined: dict[type, Shape] = {}
+    for each in shape.walk():
+        if each.kind == "part" and not is_built_in(cls := each.detail[0]):
+            joined[cls] = join(joined.get(cls, UNKNOWN), each)
+
+    def replaced(own: Shape) -> Shape:
+        common = joined.get(own.detail[0]) if own.kind == "part" else None
+        if common and kept_fields(common).keys() >= kept_fields(own).keys():
+            return common
+        return own._replace(items=tuple(map(replaced, own.items)))
+
+    return replaced(shape)
+
+
 def has_users_part(shape: Shape) -> bool:
     return any(not is_built_in(each.detail[0]) for each in shape.walk() if each.kind == "part")
 
@@ -185,49 +207,54 @@ _MISSING = object()
 
 def pack(value: Any, shape: Shape, seen: set[int]) -> Any:
     """A value as the nested tuples and lists that `building` turns into a struct."""
-    kind = shape.kind
-    if kind == "number":
-        if type(value) in _NUMBERS and _WIDTHS.index(_NUMBERS[type(value)]) <= _WIDTHS.index(
-            shape.detail
-        ):
+    if shape.kind in ("optional", "unset"):
+        absent = None if shape.kind == "optional" else _MISSING
+        return None if value is absent else (pack(value, shape.items[0], seen),)
+    if not _fits(value, shape):
+        shown = reprlib.repr(value)
+        raise Misfit(f"it holds {shown} where its first run had another kind of value; keep to one")
+    match shape.kind:
+        case "number":
             return {"bool": bool, "int64": int, "float64": float}[shape.detail](value)
-    elif kind == "array":
-        own = Observer().shape(value) if isinstance(value, np.ndarray) else NONE
-        if own == shape or join(own, shape) == shape:
-            if value.dtype == shape.detail[0]:
-                return np.asarray(value)
+        case "array" if value.dtype != shape.detail[0]:
             _claim(value if value.base is None else value.base, seen)
             return value.astype(shape.detail[0])
-    elif kind in ("optional", "unset"):
-        absent = None if kind == "optional" else _MISSING
-        return None if value is absent else (pack(value, shape.items[0], seen),)
-    elif kind == "part":
-        if type(part := stand_in(value)) is shape.detail[0]:
-            if not isinstance(part, Facts) and (part is not value or _has_state(part)):
-                _claim(value, seen)
-            fields = kept_fields(shape).items()
-            own, cls = vars(part), type(part)
-            return tuple(
-                pack(
-                    own[name] if name in own else _constant(getattr(cls, name, _MISSING)),
-                    item,
-                    seen,
-                )
-                for name, item in fields
-            )
-    elif kind == "tuple":
-        if type(value) is tuple and len(value) == len(shape.items):
+        case "array":
+            return np.asarray(value)
+        case "tuple":
             return tuple(pack(*pair, seen) for pair in zip(value, shape.items, strict=True))
-    elif kind in ("list", "dict"):
-        if type(value).__name__ == kind:
+        case "list":
             _claim(value, seen)
-            item = shape.items[0] if kind == "list" else Shape("tuple", shape.items)
-            return [pack(each, item, seen) for each in (value if kind == "list" else value.items())]
-    elif Observer().shape(value) == shape:
-        return value
-    raise Misfit(
-        f"it holds {reprlib.repr(value)} where its first run had another kind of value; keep to one"
-    )
+            return [pack(each, shape.items[0], seen) for each in value]
+        case "dict":
+            _claim(value, seen)
+            return [pack(pair, Shape("tuple", shape.items), seen) for pair in value.items()]
+        case "part":
+            part = stand_in(value)
+            if isinstance(part, Deque) or _has_state(part):
+                _claim(value, seen)
+            return tuple(
+                pack(_member(part, name), item, seen) for name, item in kept_fields(shape).items()
+            )
+    return value
+
+
+def _fits(value: Any, shape: Shape) -> bool:
+    """Leaving aside what it holds."""
+    if shape.kind == "part":
+        return {deque: Deque, Problem: Facts}.get(type(value), type(value)) is shape.detail[0]
+    if shape.kind in ("tuple", "list", "dict"):
+        is_whole = shape.kind != "tuple" or (
+            type(value) is tuple and len(value) == len(shape.items)
+        )
+        return is_whole and type(value).__name__ == shape.kind
+    own = _shape_of_leaf(value)
+    return own is not None and (own == shape or join(own, shape) == shape)
+
+
+def _member(part: object, name: str) -> object:
+    own = vars(part)
+    return own[name] if name in own else _constant(getattr(type(part), name, _MISSING))
 
 
 def _has_state(part: object) -> bool:
@@ -265,4 +292,4 @@ def unpack(packed: Any, shape: Shape, before: Any, examples: dict[type, object])
         value = unpack(each, item, vars(part).get(name) if part is before else None, examples)
         if value is not _MISSING:
             vars(part)[name] = value
-    return deque(part.as_list(), part.maxlen) if cls.__name__ == "Deque" else part
+    return deque(part.as_list(), part.maxlen) if isinstance(part, Deque) else part

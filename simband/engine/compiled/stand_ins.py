@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 @compilable
 class Deque(Generic[T]):
-    """A list whose first ``head`` items are gone. They are cleared away when they are half of it."""
+    """A list whose first ``head`` items are gone. They are cleared once they are half of it."""
 
     def __init__(self, original: deque[T]) -> None:
         self.items, self.head, self.maxlen = list(original), 0, original.maxlen

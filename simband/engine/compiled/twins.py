@@ -23,6 +23,8 @@ from simband.engine.compiled.shapes import Observer, Shape, pack, unpack
 from simband.engine.compiled.structs import Owner, struct_type
 
 _entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+#: They own the Python objects that their machine code refers to.
+_dispatchers: list[object] = []
 _refused: dict[tuple[Any, ...], str] = {}
 #: Each copy of an entry point below has its own.
 TARGET: Any = None
@@ -79,6 +81,8 @@ class CompiledTwin:
             return getattr(self._part, name)  # as it was at the start
         function, own, entry = behaviour.functions[name], (self.struct,), None
 
+        has_arrays = True
+
         def method(*arguments: Any) -> Any:
             nonlocal entry
             if entry is None:  # the engines always pass a method the same types
@@ -99,7 +103,6 @@ class CompiledTwin:
             except Exception as error:
                 raise NeedsPython from error
 
-        has_arrays = True
         setattr(self, name, guarded if self._mould.owner.is_checked else method)
         return getattr(self, name)
 
@@ -118,7 +121,7 @@ _SCALARS = {int, float, bool, np.float64, np.int64}
 
 
 def _plain(values: Any) -> Any:
-    return np.require(values, bool if np.asarray(values).dtype == bool else float, "CW")
+    return np.require(values, bool if np.asarray(values).dtype == bool else float, ["C", "W"])
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
@@ -150,6 +153,7 @@ def _entry(template: Any, key: str, kind: Any, **scope: Any) -> Callable[..., An
         with global_compiler_lock:
             del refusals.reasons[:], refusals.located[:]
             _entries[key, kind] = dispatcher.compile((kind,))
+            _dispatchers.append(dispatcher)
     except Exception as error:  # numba raises errors of every class for code that it cannot take
         _refused[key, kind] = refusals.explanation(error)
         raise CompileError(_refused[key, kind]) from error

@@ -57,7 +57,7 @@ class Callout:
         return result
 
     def compiled(self) -> Any:
-        """A function of a tuple, for numba. Compiled code holds the interpreter's lock throughout."""
+        """A function of a tuple, for numba, whose code holds the interpreter's lock."""
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             python, (kind,) = context.get_python_api(builder), signature.args
@@ -86,7 +86,7 @@ class Callout:
 def _plain(result: Any) -> Any:
     if isinstance(result, tuple):
         return tuple(map(_plain, result))
-    return np.require(result, requirements="CW") if isinstance(result, np.ndarray) else result
+    return np.require(result, requirements=["C", "W"]) if isinstance(result, np.ndarray) else result
 
 
 def _outline(result: Any) -> object:

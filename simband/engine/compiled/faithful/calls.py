@@ -172,7 +172,7 @@ def is_redirected(function: object) -> bool:
 
 @functools.cache
 def site(target: Target, keywords: tuple[str, ...]) -> Callable[..., Any]:
-    """A function for numba to call with one tuple: any object, the arguments, and the named ones."""
+    """A function of one tuple: a method's object, the arguments, and then the named ones."""
 
     def call(arguments: tuple[object, ...]) -> object:
         raise NotImplementedError("compiled only")

@@ -65,6 +65,21 @@ def check_attributes(state: Any) -> None:
 
 def check_types(state: Any) -> None:
     for step in _statements(state, ir.Assign):
+        if isinstance(step.value, ir.Expr) and step.value.op in (
+            "cast",
+            "phi",
+        ):  # where values meet
+            sources = {types.unliteral(state.typemap[each.name]) for each in step.value.list_vars()}
+            result = (
+                state.return_type if step.value.op == "cast" else state.typemap[step.target.name]
+            )
+            if types.boolean in sources and isinstance(result, types.Number):
+                refuse(
+                    "a value is sometimes True or False, and sometimes a number",
+                    "use int()",
+                    step.loc,
+                )
+    for step in _statements(state, ir.Assign):
         kind = state.typemap[step.target.name]
         inner = kind.dtype if isinstance(kind, types.Array | types.List) else kind
         if isinstance(inner, types.Number) and types.unliteral(inner) not in (

@@ -66,7 +66,7 @@ class _Editor:
         found = self.function._definitions.get(variable.name, [])
         return found[0] if len(found) == 1 else None
 
-    def constant(self, variable: ir.Var) -> object:
+    def constant(self, variable: ir.Var) -> Any:
         """The global, or the member of a module, that a variable holds."""
         made = self.definition(variable)
         if isinstance(made, ir.Global | ir.FreeVar):
