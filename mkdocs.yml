@@ -24,6 +24,7 @@ nav:
   - How to:
       - Choose a learner: learners.md
       - Write a learner, nature or channel: own-parts.md
+      - Compile your parts: compiling.md
       - Route over your network: routing.md
       - Train on devices: federated.md
       - Recommend with late conversions: recommender.md

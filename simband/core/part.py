@@ -87,7 +87,7 @@ class CompileError(ValueError):
 
 
 def compilable(cls: type[T]) -> type[T]:
-    """Declare that numba can compile a class's methods, apart from ``__init__`` and ``start``.
+    """Let the compiled engine run a class. ``__init__``, ``start`` and ``measures`` stay Python.
 
     The class stays plain Python. Subclasses do not inherit the declaration.
     """

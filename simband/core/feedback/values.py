@@ -44,5 +44,8 @@ class PointValues(Feedback[Floats, Prober, Probed]):
                 raise faults.InvalidProbe(t, len(values) - 1)
         values[0] = loss
         nature.probe(t, action, offsets, self.on_axes, values[1:])
-        for row in range(1, len(values)):
+        least, most, is_valid = self.range.least, self.range.most, True
+        for row in range(1, len(values)):  # with no branch, so that it runs as vector instructions
+            is_valid &= (least <= values[row]) & (values[row] <= most)
+        for row in range(1, 0 if is_valid else len(values)):
             self.range.check(t, values[row])

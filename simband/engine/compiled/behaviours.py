@@ -30,8 +30,6 @@ class Behaviour:
     names: set[str] = field(default_factory=set)
     users_names: set[str] = field(default_factory=set)
     reassigned: set[str] = field(default_factory=set)
-    #: All of those functions, and the ones that they reach through ``super()``.
-    reached: list[FunctionType] = field(default_factory=list)
 
 
 behaviours: dict[str, Behaviour] = {}
@@ -44,28 +42,34 @@ def behaviour_of(cls: type) -> Behaviour:
 
 def _read(cls: type) -> Behaviour:
     found, digests = Behaviour(), []
-    for name, function, member in _members(cls):
-        reached: list[FunctionType] = []
-        function = _with_super_resolved(function, cls, reached)
-        try:
-            digests.append((name, type(member).__name__, fingerprint(function)))
-        except Unidentifiable as what:
-            found.left_out[name] = f"{name}() depends on {what}"
-            continue
-        found.functions[name] = function
-        found.reached += reached
-        if not isinstance(member, FunctionType):
-            (found.properties if isinstance(member, property) else found.static).add(name)
-    for function in found.reached:
-        names, reassigned = _names_in(function.__code__)
-        found.names |= names
-        found.users_names |= set() if is_built_in(function) else names
-        found.reassigned |= reassigned
+    members = {name: (function, member) for name, function, member in _members(cls)}
+    # A private method counts only if another one calls it: many serve `start` alone.
+    while wanted := [name for name in members if name in found.names or not _is_private(name)]:
+        for name in wanted:
+            (function, member), reached = members.pop(name), list[FunctionType]()
+            function = _with_super_resolved(function, cls, reached)
+            try:
+                digests.append((name, type(member).__name__, fingerprint(function)))
+            except Unidentifiable as what:
+                found.left_out[name] = f"{name}() depends on {what}"
+                continue
+            found.functions[name] = function
+            if not isinstance(member, FunctionType):
+                (found.properties if isinstance(member, property) else found.static).add(name)
+            for each in reached:
+                names, reassigned = _names_in(each.__code__)
+                found.names |= names
+                found.users_names |= set() if is_built_in(each) else names
+                found.reassigned |= reassigned
     found.key = digest(digests)
     return behaviours.setdefault(found.key, found)
 
 
 _of_built_in = functools.cache(_read)
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("_") and name not in OPERATORS
 
 
 def _members(cls: type) -> Iterator[tuple[str, FunctionType, object]]:
@@ -90,6 +94,7 @@ def _with_super_resolved(function: FunctionType, cls: type, reached: list) -> Fu
     """A copy in which ``super().name(...)`` is a plain call ``inherited(self, ...)``.
 
     numba cannot read the instructions for ``super()``, so they are replaced where they stand.
+    The copy, and each function that it reaches in that way, is added to ``reached``.
     """
     code = function.__code__
     homes = [at for at, base in enumerate(cls.__mro__) if function in vars(base).values()]

@@ -19,7 +19,7 @@ from simband.engine.compiled import refusals
 from simband.engine.compiled.building import PACKED, assemble, disassemble, lend
 from simband.engine.compiled.cache import DiskCache
 from simband.engine.compiled.functions import jitted
-from simband.engine.compiled.shapes import Observer, Shape, pack, unpack
+from simband.engine.compiled.shapes import Observer, Shape, has_users_part, pack, unpack
 from simband.engine.compiled.structs import Owner, struct_type
 
 _entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
@@ -57,11 +57,14 @@ class Mould:
 
     @classmethod
     def of(cls, part: object, is_checked: bool = False) -> "Mould":
-        observer = Observer()
-        return cls(observer.shape(part), observer, is_checked)
+        shape = Observer().shape(part)
+        return (cls if has_users_part(shape) else _built_in_mould)(shape, None, is_checked)
 
     def cast(self, part: object) -> Struct:
         return self._build(pack(part, self.shape, set()))
+
+
+_built_in_mould = functools.lru_cache(maxsize=256)(Mould)  # whose classes never change
 
 
 class CompiledTwin:
