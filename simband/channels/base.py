@@ -131,6 +131,7 @@ class Pacer(Protocol):
 class Channel(Part):
     """Carries feedback back. Write `carry` for a queue or a device; for a rule, see `Rule`."""
 
+    _is_fixed_once_made = True
     #: Whether it works in physical time, and so needs the experiment's ``slot``.
     is_physical = False
     #: Whether a run waits, after slot T, for the messages inside, so that `measures` has them all.

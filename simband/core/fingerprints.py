@@ -17,13 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from simband.core.part import Part, is_built_in, own_packages
-from simband.core.reflection import globals_of, is_installed, steps_of
+from simband.core.part import Part, is_built_in
+from simband.core.reach import GLOBAL_RNG, outside_of
+from simband.core.reflection import code_blocks, globals_of, is_users, steps_of
 
 _PLAIN = {int, float, complex, bool, str, bytes, type(None), type(...)}
-#: Functions that bring in what no walk can see: a file, or code or a value that is found by name.
-_OUTSIDE = "open input eval exec globals __import__ import_module load loadtxt genfromtxt fromfile"
-_GLOBAL_RNG = np.random.get_state.__self__  # type: ignore[attr-defined]
 _HEAP_TYPE = 1 << 9  # the flag of a class that is made while Python runs
 _built_in: dict[FunctionType, str] = {}
 _first_met: dict[int, tuple[object, str, str]] = {}
@@ -31,7 +29,11 @@ _being_walked: set[int] = set()
 
 
 class Unidentifiable(Exception):
-    """Names what cannot be identified by value."""
+    """Names what cannot be identified by value, and says if local workers would see it too."""
+
+    def __init__(self, what: str, is_shared: bool = False) -> None:
+        super().__init__(what)
+        self.is_shared = is_shared
 
 
 def digest(*things: object) -> str:
@@ -55,20 +57,6 @@ def own_digest() -> str:
     return digest(*text, *map(metadata.version, ("numpy", "scipy")))
 
 
-def is_users(module: ModuleType) -> bool:
-    """Whether a module may be edited: it is not installed, or it defines parts."""
-    file, package = vars(module).get("__file__"), module.__name__.partition(".")[0]
-    if package == "simband":
-        return module.__name__.startswith("simband.scenarios")
-    if package in sys.stdlib_module_names and (not file or is_installed(file)):
-        return False
-    if package in own_packages or package == "__main__":
-        return True
-    return not is_installed(
-        file or next(iter(vars(module).get("__path__", ())), "") + "/__init__.py"
-    )
-
-
 @functools.cache
 def _library(package: str) -> str:
     """A library's version; or, since it may be installed anew under one version, its files'."""
@@ -88,7 +76,7 @@ class Walk:
 
     Args:
         arrays: The digests of read-only arrays by their id, for walks to share.
-        is_strict: False to pass over what cannot be identified, when only `met` is wanted.
+        is_strict: False to list what cannot be identified in ``unknown``, and go on.
     """
 
     def __init__(
@@ -97,7 +85,9 @@ class Walk:
         self._is_strict = is_strict
         self._arrays = {} if arrays is None else arrays
         self._seen: dict[int, tuple[int, object]] = {}
-        self._is_setting_up = False
+        self._is_setting_up = self.reads_environment = False
+        #: All that a walk which is not strict has passed over.
+        self.unknown: list[Unidentifiable] = []
 
     def digest(self, value: object) -> str:
         try:
@@ -113,6 +103,7 @@ class Walk:
         """A digest that does not mark what it meets as seen."""
         walk = Walk(self._arrays, self._is_strict)
         walk._seen, walk._is_setting_up = dict(self._seen), is_setting_up or self._is_setting_up
+        walk.unknown = self.unknown
         return walk.digest(value)
 
     def _of(self, value: Any) -> object:
@@ -130,10 +121,14 @@ class Walk:
         self._seen[id(value)] = len(self._seen), value
         try:
             return [type(value).__qualname__, self._contents(value)]
-        except Unidentifiable:
-            if self._is_strict:
-                raise
+        except Unidentifiable as what:
+            self._refuse(what)
             return None
+
+    def _refuse(self, what: Unidentifiable) -> None:
+        if self._is_strict:
+            raise what
+        self.unknown.append(what)
 
     def _contents(self, value: Any) -> object:
         kind = type(value)
@@ -167,7 +162,7 @@ class Walk:
         if kind.__module__.startswith(("numba.", "functools")) and hasattr(value, "__wrapped__"):
             return self._remembering(value)
         # Every scipy distribution holds numpy's global generator, and is given another to use.
-        if value is _GLOBAL_RNG or value is sys.stdout or value is sys.stderr:
+        if value is GLOBAL_RNG or value is sys.stdout or value is sys.stderr:
             return None
         return self._reduced(value)
 
@@ -196,15 +191,18 @@ class Walk:
             name: member
             for name, member in vars(cls).items()
             if not name.startswith(("__", "_abc_")) or callable(member)
+            if not name.startswith("__annotate")
         }
         # What a part's constructor read from a file is in its attributes by now.
         made = self._aside(members.pop("__init__", None), True) if issubclass(cls, Part) else None
         return cls.__name__, made, self._of((type(cls), cls.__bases__, tuple(members.items())))
 
     def _function(self, function: FunctionType) -> object:
-        module = sys.modules.get(function.__globals__.get("__name__", ""))
-        if module is None or is_users(module) or function.__code__.co_filename == "<string>":
+        if _is_users_function(function) or function.__code__.co_filename == "<string>":
             return self._code(function)
+        if function.__code__.co_qualname.startswith("singledispatch."):
+            return self._of(vars(function)["registry"])
+        module = sys.modules[function.__globals__["__name__"]]
         name = function.__code__.co_qualname  # one made by a call holds that call's arguments
         held = (function.__closure__, function.__defaults__) if "<locals>" in name else None
         return name, self._module(module), self._of(held)
@@ -213,10 +211,18 @@ class Walk:
         reached = globals_of(function)
         if not is_built_in(function):
             reached |= {f"import {each.__name__}": each for each in imported_by(function)}
-            if self._is_strict and not self._is_setting_up:
-                _refuse_reading_outside(function, reached)
-        if any(value is os.environ or value is os.getenv for value in reached.values()):
-            reached["the environment"] = sorted(os.environ.items())
+            if outside := None if self._is_setting_up else outside_of(function, reached):
+                self._refuse(Unidentifiable(*outside))
+            for name, value in reached.items():
+                library: Any = function.__globals__.get(name.partition(".")[0])
+                is_patch = type(value) is FunctionType and isinstance(library, ModuleType)
+                if is_patch and not is_users(library) and _is_users_function(value):
+                    self._refuse(Unidentifiable(f"{name}, which has been replaced"))
+            if {"environ", "getenv"} & {
+                name for block in code_blocks(function.__code__) for name in block.co_names
+            }:
+                reached["the environment"] = sorted(os.environ.items())
+                self.reads_environment |= not self._is_setting_up
         own = function.__defaults__, function.__kwdefaults__, function.__closure__, vars(function)
         return self._of((function.__code__, own, tuple(reached.items())))
 
@@ -252,8 +258,15 @@ class Walk:
             raise Unidentifiable(reduced)
         make, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
         if isinstance(value, Part) and isinstance(state, dict):
-            state = tuple(pair for pair in state.items() if pair[0] != "_made_with")
+            state = tuple(
+                pair for pair in state.items() if pair[0] not in ("_made_with", "_as_made")
+            )
         return self._of((make, arguments, state, tuple(items or ()), tuple(pairs or ())))
+
+
+def _is_users_function(function: FunctionType) -> bool:
+    module = sys.modules.get(function.__globals__.get("__name__", ""))
+    return module is None or is_users(module)
 
 
 def _is_librarys(value: object) -> bool:
@@ -273,14 +286,3 @@ def imported_by(function: FunctionType) -> list[ModuleType]:
                 continue
             found += [module, importlib.import_module(module.__name__.partition(".")[0])]
     return found
-
-
-def _refuse_reading_outside(function: FunctionType, reached: dict[str, object]) -> None:
-    for name, value in reached.items():
-        own_name = str(getattr(value, "__name__", ""))
-        reads = own_name in _OUTSIDE.split() or own_name.startswith("read_")
-        is_global_rng = getattr(value, "__self__", None) is _GLOBAL_RNG
-        if (reads and _is_librarys(value)) or is_global_rng or value is sys.modules:
-            raise Unidentifiable(f"what {function.__qualname__} gets from {name}")
-    for name in {"read_text", "read_bytes"} & {*function.__code__.co_names}:
-        raise Unidentifiable(f"what {function.__qualname__} gets from {name}")

@@ -1,10 +1,11 @@
 """What learners, natures and channels have in common."""
 
 import copy
+import functools
 import inspect
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -29,10 +30,13 @@ class Part:
     """Remembers how it was made, so that results can state their settings."""
 
     _made_with: tuple[tuple[Any, ...], dict[str, Any]]
+    _is_fixed_once_made = False
 
     def __init_subclass__(cls, **settings: object) -> None:
         super().__init_subclass__(**settings)
         own_packages.add(cls.__module__.partition(".")[0])
+        if cls._is_fixed_once_made and is_built_in(cls) and "__init__" in vars(cls):
+            cls.__init__ = _noting_settings(cls.__init__)  # type: ignore[method-assign]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         part = super().__new__(cls)
@@ -47,6 +51,26 @@ class Part:
     def measures(self) -> Measures:
         """After a run: numbers for the summary, or arrays for ``Record.series``."""
         return {}
+
+
+def _noting_settings(constructor: Callable[..., None]) -> Callable[..., None]:
+    names = list(inspect.signature(constructor).parameters)[1:]
+
+    @functools.wraps(constructor)
+    def construct(part: Part, *arguments: object, **named: object) -> None:
+        constructor(part, *arguments, **named)
+        if is_built_in(part):
+            vars(part)["_as_made"] = {name: vars(part).get(name) for name in names}
+
+    return construct
+
+
+def check_unchanged(part: Part) -> None:
+    """Refuse ``coins.means = ...``, since what was worked out from the old value would stay."""
+    for name, value in vars(part).get("_as_made", {}).items():
+        if vars(part).get(name) is not value and not isinstance(value, int | float | str):
+            kind = type(part).__name__
+            raise ValueError(f"{kind}.{name} was set after it was made; make a new {kind} instead")
 
 
 def has_measures(part: Part) -> bool:

@@ -3,10 +3,13 @@
 import builtins
 import dis
 import functools
+import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
+
+from simband.core.part import own_packages
 
 _STANDARD = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib")})
 
@@ -67,3 +70,17 @@ def globals_of(function: FunctionType) -> dict[str, object]:
                 name, value = f"{name}.{rest[0]}", getattr(value, rest.pop(0))
             found[name] = value
     return found
+
+
+def is_users(module: ModuleType) -> bool:
+    """Whether a module may be edited: it is not installed, or its package defines parts."""
+    package = module.__name__.partition(".")[0]
+    if package == "simband":
+        return module.__name__.startswith("simband.scenarios")
+    own = vars(module) if vars(module).get("__file__") else vars(sys.modules.get(package, module))
+    file = own.get("__file__")
+    if package in sys.stdlib_module_names and (not file or is_installed(file)):
+        return False
+    if package in own_packages or package == "__main__":
+        return True
+    return not is_installed(file or next(iter(own.get("__path__", ())), "") + "/__init__.py")

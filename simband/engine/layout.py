@@ -9,7 +9,7 @@ from simband.channels.base import Channel, Finding, Place
 from simband.channels.combinations import as_channel
 from simband.core import units
 from simband.core.clocks import Clock, Waits, WhenFree
-from simband.core.part import Floats, Measures, fresh, has_measures, measures_of
+from simband.core.part import Floats, Measures, check_unchanged, fresh, has_measures, measures_of
 from simband.core.randomness import stream
 from simband.engine import stages
 from simband.engine.stages import CLOCK, END, Stage, StageTable
@@ -54,7 +54,7 @@ class ChannelLayout:
                 self.table.tape[self.table.starts[stage] : self.table.ends[stage]] = ticks
 
     def add(self, channel: Channel, place: Place) -> int:
-        channel = as_channel(channel)
+        check_unchanged(channel := as_channel(channel))
         if type(channel).carry is not Channel.carry:  # whatever class it is made from
             first = own_stage = self.process(channel, place)
         else:

@@ -1,5 +1,6 @@
 """Tests that any learner should pass."""
 
+import contextlib
 import pickle
 from collections.abc import Callable
 
@@ -105,7 +106,10 @@ def _require(condition: object, complaint: str) -> None:
 def _repeats(learner: Learner, kind: str) -> None:
     """the same seed gives the same run"""
     first, second = (_trace(learner, _easy(kind, SHORT), SHUFFLING, SHORT) for _ in range(2))
-    _require(np.array_equal(first.action, second.action), "use only the rng given to start()")
+    _require(
+        np.array_equal(first.action, second.action),
+        "draw only from the rng given to start(), and make all its state there",
+    )
 
 
 def _survives_pickling(learner: Learner, kind: str) -> None:
@@ -176,6 +180,11 @@ def _beats_uniform_play(learner: Learner, kind: str) -> None:
     summaries = [Experiment(world, prompt, players, EASY).run(runs=3).summary() for world in worlds]
     own, uniform = np.transpose([summary.regret for summary in summaries])
     if (passed := own < BAR * uniform).all():
+        if kind == "arms" and learner.sees == "unknown delay" and not learner.uses_context:
+            complaint = (
+                "it ignores the arm given to observe(), which may not be the last one played"
+            )
+            _require(_told_of_arms(learner, 0) != _told_of_arms(learner, 1), complaint)
         return
     worst, places = int((own / uniform).argmax()), _PLACES[kind]
     first, *others = (_trace(learner, world, prompt, EASY).action for world in worlds)
@@ -194,3 +203,14 @@ def _beats_uniform_play(learner: Learner, kind: str) -> None:
         f"{own[worst]:,.0f}, but must be below {BAR * uniform[worst]:,.0f}, which is {BAR:.0%} of "
         "uniform play's"
     )
+
+
+def _told_of_arms(learner: Learner, shift: int) -> list[int]:
+    """Its plays, where it is told the same losses but under other arms."""
+    started, plays = fresh(learner), []
+    started.start(Problem(3).undelayed(EASY), np.random.default_rng(0))
+    with contextlib.suppress(Exception):  # it may insist on hearing only of arms that it played
+        for t in range(EASY):
+            plays.append(started.act())
+            started.observe((t + shift) % 3, float(t % 3 > 0))
+    return plays if len(plays) == EASY else [shift]

@@ -15,7 +15,7 @@ from simband.core.reflection import is_installed
 from simband.engine.job import Job
 from simband.engine.ledger import Totals
 from simband.engine.players import Progress, play, silent
-from simband.experiment.freezing import FrozenJob
+from simband.experiment.freezing import CannotThaw, FrozenJob
 from simband.experiment.workers import Pool, WorkerDied
 
 #: A task aims at this many seconds, which is about the most work that a crash loses.
@@ -57,7 +57,7 @@ def attempt(job: Job, runs: range, progress: Progress = silent) -> Outcome:
     began = time.perf_counter()
     try:
         return insist(job, runs, progress)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if len(runs) == 1:
             return Outcome([], {runs[0]: explain(error)}, time.perf_counter() - began)
     each = [attempt(job, range(run, run + 1)) for run in runs]
@@ -90,31 +90,30 @@ class Dispatcher:
     ) -> None:
         self.task, self.keep, self.progress = task, keep, progress
         self.errors: dict[tuple[str, int], str] = {}
+        self._here: deque[Block] = deque()
         self._sizes: dict[str, int] = {}
         self._deaths: Counter[str] = Counter()
 
     def compute(self, blocks: list[Block], pool: Pool, is_parallel: bool) -> None:
         """Unless it `is_parallel`, the pool gets only jobs that have changed since they froze."""
-        here, away = deque[Block](), deque[Block]()
+        here, away = self._here, deque[Block]()
         for block in blocks:
-            job, has_changed = block.frozen.job, block.frozen.has_changed()
-            if block.frozen.needs:
-                (away if is_parallel or has_changed else here).append(block)
-                continue
-            if has_changed:
-                raise ValueError(
-                    f"{job.name} cannot be pickled, and has changed since it was made; "
-                    "make it anew for each point"
-                )
-            if is_parallel:
-                logging.getLogger("simband").warning(
-                    "%s cannot be pickled, so it runs here", job.name
-                )
-            here.append(block)
+            frozen = block.frozen
+            can_go = frozen.is_frozen or (frozen.needs and pool.is_local)
+            if can_go and (is_parallel or frozen.has_changed()):
+                away.append(block)
+            else:
+                self._keep_here(block, "it cannot be sent whole" if is_parallel else "")
         self._on_pool(away, pool)
         while here:
             block = self._next(here, 1)
             self._finish(block, self.task(block.frozen.job, block.runs, self.progress))
+
+    def _keep_here(self, block: Block, reason: str) -> None:
+        if reason and not any(each.frozen is block.frozen for each in self._here):
+            line = "%s runs in this process, since %s"
+            logging.getLogger("simband").warning(line, block.frozen.job.name, reason)
+        self._here.append(block)
 
     def _on_pool(self, waiting: deque[Block], pool: Pool) -> None:
         running: dict[Future, Block] = {}
@@ -122,7 +121,7 @@ class Dispatcher:
             room = pool.room()
             while waiting and len(running) < room:
                 is_suspect = any(each.is_suspect for each in (waiting[0], *running.values()))
-                if running and is_suspect and pool.blames_bystanders:
+                if running and is_suspect and not pool.is_local:
                     break
                 block = self._next(waiting, room)
                 if (
@@ -142,6 +141,15 @@ class Dispatcher:
                 try:
                     self._finish(block, pool.result(future))
                     self.progress(len(block.runs) * block.frozen.job.horizon)
+                except CannotThaw as error:
+                    if block.frozen.has_changed():
+                        raise ValueError(
+                            f"a worker cannot load {block.frozen.job.name}: {error}"
+                        ) from None
+                    self._keep_here(block, f"a worker cannot load it: {error}")
+                    for other in [each for each in waiting if each.frozen is block.frozen]:
+                        waiting.remove(other)
+                        self._here.append(other)
                 except WorkerDied:
                     waiting.extendleft(reversed(self._after_death(block)))
 

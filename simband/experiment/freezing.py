@@ -15,20 +15,23 @@ import cloudpickle
 import numpy as np
 
 from simband.core.fingerprints import (
-    Unidentifiable,
     Walk,
     digest,
     imported_by,
-    is_users,
     own_digest,
 )
 from simband.core.part import is_built_in
+from simband.core.reflection import is_users
 from simband.engine.job import Job
 
 #: An array of more bytes than this travels apart from its jobs, and so only once.
 LARGE = 2**16
 #: Pickled jobs and large arrays, by their digest.
 Pieces = dict[str, Any]
+
+
+class CannotThaw(Exception):
+    """A worker cannot rebuild a job, as when it lacks a library."""
 
 
 class Freezer:
@@ -48,18 +51,24 @@ class FrozenJob:
     Attributes:
         key: What its runs are filed under.
         unknown: What could not be identified, if anything; no other job then has its key.
-        needs: The keys of its pieces, with its own first; empty if it cannot be pickled.
+        needs: The keys of its pieces, with its own first; empty if only this process can play it.
+        is_frozen: False if it depends on more than its pieces, and so must be played at once.
     """
 
     def __init__(self, job: Job, freezer: Freezer) -> None:
-        self.job, self._freezer, self.unknown, self.needs = job, freezer, "", []
-        try:
-            state = Walk(freezer.arrays).digest(job.inputs())
-        except Unidentifiable as what:
-            state, self.unknown = uuid.uuid4().hex, str(what)
-        self.key = digest(own_digest(), state)
-        walk = Walk(freezer.arrays, is_strict=False)
-        self._state = walk.digest(job.inputs())
+        self.job, self._freezer, self.needs = job, freezer, list[str]()
+        # The first walk makes any imports that the user's functions hold.
+        walks = [Walk(freezer.arrays, is_strict=False) for _ in range(2)]
+        _, self._state = (each.digest(job.inputs()) for each in walks)
+        walk = walks[-1]
+        self.unknown = str(walk.unknown[0]) if walk.unknown else ""
+        self.key = digest(own_digest(), uuid.uuid4().hex if self.unknown else self._state)
+        if all(each.is_shared for each in walk.unknown):
+            self._pack(walk)
+        self.is_frozen = bool(self.needs) and not (walk.unknown or walk.reads_environment)
+
+    def _pack(self, walk: Walk) -> None:
+        job, freezer = self.job, self._freezer
         functions = [
             each for each in walk.met() if type(each) is FunctionType and not is_built_in(each)
         ]
@@ -84,7 +93,10 @@ def thawed(needs: list[str], pieces: Pieces) -> Iterator[Job]:
     """On a worker: the job. Meanwhile an import of the user's modules finds them as they were."""
     unpacker, before = _Unpacker(io.BytesIO(pieces[needs[0]]), pieces), dict(sys.modules)
     try:
-        job, imported = unpacker.load()
+        try:
+            job, imported = unpacker.load()
+        except Exception as error:
+            raise CannotThaw(repr(error)) from None
         sys.modules.update(imported)
         yield job
     finally:
@@ -123,6 +135,8 @@ class _Packer(cloudpickle.Pickler):
             return ModuleType, (value.__name__,), members
         if isinstance(value, _REMEMBERING) and is_users(sys.modules.get(value.__module__, sys)):
             return _remembering, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, functools.cached_property):  # which holds a lock in Python 3.11
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
         return super().reducer_override(value)
 
 

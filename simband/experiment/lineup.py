@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from simband.core import validation
 from simband.core.feedback.arms import ArmLossAmong
+from simband.core.part import check_unchanged
 from simband.experiment.settings import as_set
 from simband.learners import Learner
 from simband.learners.base import Sees
@@ -67,6 +68,7 @@ def line_up(learners: Mapping[str, Learner | Undelayed], nature: Nature) -> dict
 def _check_nature(nature: Nature) -> None:
     if not isinstance(nature, Nature):
         raise ValueError(f"nature must be a Nature, such as nature.Table(losses), not {nature!r}")
+    check_unchanged(nature)
     validation.one_of("regret_kind", nature.regret_kind, get_args(RegretKind))
     if type(nature).loss is Nature.loss and not nature.scores_late:
         raise ValueError(f"{nature} needs a method loss(t, action)")

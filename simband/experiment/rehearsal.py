@@ -6,12 +6,14 @@ The rehearsal also shows which kinds of value each attribute comes to hold.
 import dataclasses
 import functools
 import warnings
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from simband.channels import Fixed
 from simband.core.part import CompileError
+from simband.core.reflection import steps_of
 from simband.core.snapshots import undoing_changes
 from simband.engine.compiled import refusals
 from simband.engine.compiled.faithful import review
@@ -65,6 +67,7 @@ def rehearse(job: Job, effort: float) -> Shape:
         shape = alike_by_class(functools.reduce(join, dict.fromkeys(shapes)))
         for attempt in range(MOST_WIDENINGS + 1):
             try:
+                _refuse_cut_fractions(shapes[0], shape)
                 for each, expected in played:
                     _compare(each, expected, Mould(shape, observer), slots, warned)
                 break
@@ -130,3 +133,39 @@ def _widened(shape: Shape, observer: Observer) -> Shape:
                 )
                 items[at] = items[at]._replace(detail=detail)
     return shape._replace(items=tuple(items))
+
+
+def _refuse_cut_fractions(first: Shape, final: Shape, cls: type = object, name: str = "") -> None:
+    """An array of whole numbers is compiled as floats if it becomes them. It may not be changed
+    in place, since until then Python would cut fractions off."""
+    if first.kind == final.kind == "part":
+        for field in first.fields.keys() & final.fields.keys():
+            _refuse_cut_fractions(first.fields[field], final.fields[field], first.detail[0], field)
+    elif first.kind == final.kind == "array":
+        if first.detail[0] != final.detail[0] and _changes_in_place(cls, name):
+            raise CompileError(
+                f"{cls.__name__}.{name} starts as whole numbers, which cut off the fractions that "
+                "are put in it, and later holds floats; start it as floats"
+            )
+    elif first.kind == final.kind:
+        for pair in zip(first.items, final.items, strict=False):
+            _refuse_cut_fractions(*pair, cls, name)
+
+
+def _changes_in_place(cls: type, name: str) -> bool:
+    """Whether a line names the attribute and stores an item, or a method gives it another name."""
+    methods = [each for base in cls.__mro__ for key, each in vars(base).items() if key != "start"]
+    for method in (each for each in methods if isinstance(each, FunctionType)):
+        steps = steps_of(method.__code__)
+        lines = [step.positions and step.positions.lineno for step in steps]
+        stores = {
+            line
+            for line, step in zip(lines, steps, strict=True)
+            if step.opname in ("STORE_SUBSCR", "STORE_SLICE")
+            or (step.opname == "BINARY_OP" and "=" in step.argrepr)
+        }
+        for at, step in enumerate(steps):
+            is_read = (step.opname, step.argval) == ("LOAD_ATTR", name)
+            if is_read and (lines[at] in stores or (stores and "STORE" in steps[at + 1].opname)):
+                return True
+    return False

@@ -1,5 +1,6 @@
 """Where runs are computed: on local processes, or on a Dask cluster."""
 
+import atexit
 import contextlib
 import logging
 import os
@@ -27,8 +28,8 @@ class WorkerDied(Exception):
 
 
 class Pool(Protocol):
-    #: Whether the death of a worker may be blamed on a task that was only waiting there.
-    blames_bystanders: bool
+    #: If not, the death of a worker may be blamed on a task that was only waiting there.
+    is_local: bool
 
     def room(self) -> int:
         """How many tasks it can hold."""
@@ -100,6 +101,12 @@ _held: dict[str, Pieces] = {}
 _spare: list[_Worker] = []
 
 
+@atexit.register
+def _dismiss() -> None:
+    while _spare:
+        _spare.pop().executor.shutdown()
+
+
 def _work_locally(
     pool: str, task: Task, needs: list[str], runs: range, new: Pieces, version: str
 ) -> object:
@@ -112,7 +119,7 @@ def _work_locally(
 
 
 class _LocalPool:
-    blames_bystanders = False
+    is_local = True
 
     def __init__(self, workers: int, pieces: Pieces) -> None:
         self.size, self.pieces, self.name = workers, pieces, uuid.uuid4().hex
@@ -161,7 +168,7 @@ def _as_it_is(piece: object) -> object:
 
 
 class _DaskPool:
-    blames_bystanders = True
+    is_local = False
 
     def __init__(self, client: Any, pieces: Pieces) -> None:
         self.client, self.pieces, self.has_warned = client, pieces, False

@@ -40,6 +40,7 @@ class Nature(Part):
     and writes `gap`.
     """
 
+    _is_fixed_once_made = True
     arms: int = 0
     offers = "arms"
     context_size = 1

@@ -8,7 +8,7 @@ from simband.core import validation
 from simband.core.part import is_built_in
 from simband.experiment.dispatch import Block, Dispatcher, attempt, explain
 from simband.experiment.experiment import Experiment
-from simband.experiment.freezing import Freezer
+from simband.experiment.freezing import Freezer, FrozenJob
 from simband.experiment.plan import EngineRefused, Plan
 from simband.experiment.regret import RegretBaseline
 from simband.experiment.runner import gather, progress_bar
@@ -70,6 +70,9 @@ class Cells:
         self.cells: list[Cell] = []
         self.freezer, self.errors = Freezer(), dict[tuple[str, int], str]()
         self.lines: list[str] = []
+        self._wanted: dict[str, int] = {}
+        self._waiting: dict[str, FrozenJob] = {}
+        self._computed, self._is_wary = 0, False
 
     def add(self, name: str, varied: dict[str, Any], experiment: Experiment) -> None:
         runs = experiment.runs if self.runs is None else self.runs
@@ -82,18 +85,23 @@ class Cells:
             if frozen.unknown and line not in self.lines:
                 self.lines.append(line)
                 logging.getLogger("simband").warning(line)
+            self._wanted[frozen.key] = max(self._wanted.get(frozen.key, 0), runs)
+            self._waiting[frozen.key] = frozen
 
-    def compute(self, store: Store, workers: int, scheduler: str | None, progress: bool) -> str:
-        """Compute what is missing, and say how much that was. Cells may share a job."""
+    @property
+    def cannot_wait(self) -> bool:
+        """Whether a job depends on what the next call of the scenario might change."""
+        return not all(each.is_frozen for each in self._waiting.values())
+
+    def compute(self, store: Store, workers: int, scheduler: str | None, progress: bool) -> None:
+        """Compute what is missing from the cells added so far. They may share a job."""
         workers = validation.whole("workers", workers, most=1024)
-        most_runs_last = sorted(self.cells, key=lambda cell: cell.runs)
-        wanted = {each.key: (each, cell.runs) for cell in most_runs_last for each in cell.jobs}
         blocks = [
-            Block(each, gap)
-            for each, runs in wanted.values()
-            for gap in store.missing(each.key, runs)
+            Block(frozen, gap)
+            for key, frozen in self._waiting.items()
+            for gap in store.missing(key, self._wanted[key])
         ]
-        count = sum(len(block.runs) for block in blocks)
+        self._waiting = {}
         if blocks:
             slots = sum(len(block.runs) * block.frozen.job.horizon for block in blocks)
             with (
@@ -101,15 +109,21 @@ class Cells:
                 progress_bar(progress, slots) as advance,
                 store.working() as was_cut_short,
             ):
-                dispatcher = Dispatcher(attempt, store.add, advance)
                 # A run may have killed the last attempt, and a worker is cheaper to lose.
-                dispatcher.compute(blocks, pool, bool(workers > 1 or scheduler or was_cut_short))
-            self.errors = dispatcher.errors
-        tally = f"{count:,} runs were computed"
-        self.has_reused = count < sum(runs for _, runs in wanted.values())
-        if self.has_reused:
-            tally += "; the rest were saved earlier, with the same settings, data and code"
-        return tally
+                self._is_wary |= was_cut_short
+                dispatcher = Dispatcher(attempt, store.add, advance)
+                dispatcher.compute(blocks, pool, bool(workers > 1 or scheduler or self._is_wary))
+            self.errors |= dispatcher.errors
+            self._computed += sum(len(block.runs) for block in blocks)
+
+    @property
+    def has_reused(self) -> bool:
+        return self._computed < sum(self._wanted.values())
+
+    def tally(self) -> str:
+        rest = "; the rest were saved earlier, with the same settings, data and code"
+        computed = f"{self._computed:,} runs were computed"
+        return computed + rest if self.has_reused else computed
 
     def results(self, store: Store, name: str, findings: list[str]) -> Results:
         results = Results(dict(self._each_result(store)), name, findings)

@@ -39,9 +39,9 @@ def run_into(
     for name, experiment in built.study.items():
         cells.add(name, {}, experiment)
     with open_store(folder, source["command"]) as store:
-        tally = cells.compute(store, workers, None, progress=True)
+        cells.compute(store, workers, None, progress=True)
         results, is_empty = cells.results(store, scenario.name, []), store.is_empty()
-        results.tally = tally if cells.has_reused else ""
+        results.tally = cells.tally() if cells.has_reused else ""
         if not is_empty:
             try:
                 if built.study.analyse and not cells.has_failures:

@@ -1,8 +1,10 @@
 """Run a scenario over a grid, saving work as it completes."""
 
+import contextlib
+import functools
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -50,15 +52,21 @@ def sweep(
     grid = {name: list(values) for name, values in vary.items()}
     _check_grid(source, grid)
     cells = Cells(runs, seed, engine, as_if_long=True)
-    notes = _add_points(cells, source, grid, dict(fixed or {}))
-    with open_store(folder, source.name) as store:
-        tally = cells.compute(store, workers, scheduler, progress)
-        results = cells.results(store, source.name, notes)
+    notes: dict[str, None] = {}
+    with contextlib.ExitStack() as stack:
+        # The folder is not touched until all points are known to be good, if they can wait.
+        opened = functools.cache(lambda: stack.enter_context(open_store(folder, source.name)))
+        for logged in _add_points(cells, source, grid, dict(fixed or {})):
+            notes |= dict.fromkeys(logged)
+            if cells.cannot_wait:
+                cells.compute(opened(), workers, scheduler, progress)
+        cells.compute(store := opened(), workers, scheduler, progress)
+        results = cells.results(store, source.name, list(notes))
         how = {"runs": runs, "seed": seed, "engine": engine}
         results.source = source.recipe("sweep", {**(fixed or {}), **how}, folder, vary=grid)
         if len(results):
             storage.save(results, folder, replace=True)
-    results.tally = tally
+    results.tally = cells.tally()
     cells.raise_failures(results)
     return results
 
@@ -75,14 +83,12 @@ def _check_grid(source: Scenario, grid: dict[str, list[Any]]) -> None:
 
 def _add_points(
     cells: Cells, source: Scenario, grid: dict[str, list[Any]], fixed: dict[str, Any]
-) -> list[str]:
-    """Return what the scenario logged. Each point is frozen before the next is built."""
-    notes: dict[str, None] = {}
+) -> Iterator[list[str]]:
+    """After each call of the scenario, add its points and yield what it logged."""
     own = [name for name in grid if "." not in name]
     settings = [name for name in grid if "." in name]
     for values in itertools.product(*map(grid.__getitem__, own)):
         built = source.build(fixed | dict(zip(own, values, strict=True)))
-        notes |= dict.fromkeys(built.notes)
         names = [name for experiment in built.study.values() for name in experiment.learners]
         for axis in settings:
             validation.one_of("a learner", axis.rpartition(".")[0], list(dict.fromkeys(names)))
@@ -94,7 +100,7 @@ def _add_points(
                     if learner in experiment.learners:
                         experiment = with_settings(experiment, learner, {setting: point[axis]})
                 cells.add(name, {axis: _plain(point[axis]) for axis in grid}, experiment)
-    return list(notes)
+        yield built.notes
 
 
 def _plain(value: Any) -> Any:

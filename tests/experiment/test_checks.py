@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import simband as sb
+from simband import learners
 from tests.engine.compiled.test_own_parts import Greedy
 
 
@@ -77,6 +78,15 @@ class SilentUnderflow(RawWeights):
         self.totals[arm] += 20 * loss * (arm != 2 or loss > 0.6) + loss
 
 
+class LastArm(learners.UCB1):
+    def act(self):
+        self.last = super().act()
+        return self.last
+
+    def observe(self, arm, loss):
+        super().observe(self.last, loss)
+
+
 class Typo(Greedy):
     def observe(self, arm, loss):
         self.total[arm] += loss
@@ -91,6 +101,7 @@ class Typo(Greedy):
         (Stuck(), r"ignores feedback.* is 3,200, but must be below 1,\d+, which is 70%"),
         (Partial(), "it favours arm 2"),
         (Rewarded(), "less is better"),
+        (LastArm(), "ignores the arm given to observe"),
         (Timid(), "learns too slowly"),
         (RawWeights(), r"long run': RawWeights: in slot \d+ sb.draw needs .* their sum is 0.0"),
         (SilentUnderflow(), "but later only .* underflow"),

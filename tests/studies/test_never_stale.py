@@ -1,8 +1,12 @@
 """Whatever is edited, and however, the numbers are those of the code as it is now."""
 
+import functools
 import importlib
+import os
+import shutil
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,6 +61,13 @@ PLACES = {
     "a property": {"member": "x = property(lambda self: ARM)", "arm": "self.x"},
     "a static method": {"member": "f = staticmethod(lambda: ARM)", "arm": "self.f()"},
     "a file": {"start": "self.x = int(np.loadtxt('arm.txt'))", "arm": "self.x"},
+    "a folder": {"start": "self.x = int(min(os.listdir('arm')))", "arm": "self.x"},
+    "a name in text": {"above": "X = ARM", "arm": "globals()['X']"},
+    "a cached property": {
+        "member": "x = functools.cached_property(lambda self: ARM)",
+        "arm": "self.x",
+    },
+    "a dispatcher": {"above": "f = functools.singledispatch(lambda x: ARM)", "arm": "f(0)"},
     "the environment": {"start": "self.x = int(os.environ['ARM'[:2] + 'M'])", "arm": "self.x"},
 }
 COMPILED = ["a global", "two dots", "an enum", "an array", "an njit helper", "a vectorize helper"]
@@ -83,6 +94,8 @@ def write(home, monkeypatch):
         for name in ("proj/config.py", "proj/other.py"):
             (home / name).write_text(f"EPS = {arm if 'proj' in str(parts) else 0}")
         (home / "arm.txt").write_text(str(arm))
+        shutil.rmtree(home / "arm", ignore_errors=True)
+        (home / f"arm/{arm}").mkdir(parents=True)
         if place == "the environment":
             monkeypatch.setenv("ARM", str(arm))
         forget()
@@ -101,7 +114,7 @@ def test_an_edit_reaches_the_store_and_the_workers(place, write):
         results = sb.sweep(experiment, {}, runs=2, out="study", engine="simpy", workers=2)
         return results.summary().regret.item(), results.tally[0]
 
-    is_reused = place != "a file"
+    is_reused = place not in ("a file", "a folder", "a name in text")
     assert [swept(0), swept(1), swept(1)] == [(0, "2"), (5, "2"), (5, "0" if is_reused else "2")]
 
 
@@ -150,6 +163,52 @@ def test_a_job_is_frozen_when_it_is_hashed(where, tmp_path, monkeypatch):
     for _ in range(2):
         results = sb.sweep(scenario, {"arm": [1, 0]}, runs=1, out=tmp_path)
         assert results.summary().regret.tolist() == [5, 0]
+
+
+@functools.cache
+def remembered():
+    return SHIFT
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda: int(os.environ["ARM"]),
+        lambda: int(Path("arm").read_text()),
+        remembered,
+        lambda: eval("SHIFT"),
+    ],
+)
+def test_what_cannot_be_frozen_is_played_before_the_next_point(read, workers, home, monkeypatch):
+    class Reader(Tunable):
+        def act(self):
+            return read()
+
+    def scenario(arm=0):
+        monkeypatch.setenv("ARM", str(arm))
+        monkeypatch.setitem(globals(), "SHIFT", arm)
+        remembered.cache_clear()
+        Path("arm").write_text(str(arm))
+        return sb.Experiment(WORLD, 0, {"it": Reader()}, 5)
+
+    monkeypatch.setattr("simband.results.storage.save", lambda *_, **__: [])
+    results = sb.sweep(scenario, {"arm": [1, 0]}, runs=1, out="study", workers=workers)
+    assert results.summary().regret.tolist() == [5, 0]
+
+
+def test_a_learner_that_holds_a_librarys_model_runs_on_workers(caplog):
+    learner = Tunable()
+    learner.model = pytest.importorskip("river.linear_model").LinearRegression()
+    assert summary(WORLD, 0, learner, 5, runs=2, workers=2).regret == 0 and not caplog.messages
+
+
+def test_a_built_in_nature_or_channel_that_is_changed_later_is_refused():
+    coins, late = nature.Bernoulli([0, 1]), sb.channels.Fixed(1)
+    coins.means, late.d = [1, 0], 9
+    for parts, name in [((coins, 0), "Bernoulli.means"), ((WORLD, late), "Fixed.d")]:
+        with pytest.raises(ValueError, match=f"{name} was set after it was made"):
+            summary(*parts, Tunable(), 5)
 
 
 def test_an_attribute_set_later_survives_a_sweep_or_is_refused(tmp_path):

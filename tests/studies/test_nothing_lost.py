@@ -68,6 +68,13 @@ def test_numbers_are_saved_before_figures_and_analysis(home, monkeypatch):
     assert cli(f"{RUN} --out b").exit_code == 2 and len(sb.load("b").runs()) == 120
 
 
+def test_a_run_that_calls_exit_has_failed(home):
+    run = doom_one_run(home)
+    edit(home / "mine.py", KILLER, "raise SystemExit(0)")
+    assert cli("run mine.py --runs 30 --out a").exit_code == 1
+    assert pd.read_csv("a/failures.csv").run.tolist() == [run]
+
+
 def doom_one_run(home):
     """Make one run of the user's learner kill its process, and return that run's number."""
     draws = [stream(0, run, "learner", "mine").random() for run in range(30)]

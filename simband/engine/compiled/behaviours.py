@@ -10,6 +10,7 @@ from types import CellType, CodeType, FunctionType
 from simband.core.fingerprints import Unidentifiable, digest, fingerprint
 from simband.core.part import is_built_in
 from simband.core.reflection import code_blocks, steps_of
+from simband.engine.compiled.faithful.idioms import respelled
 
 ALWAYS_PYTHON = ("start", "measures")
 OPERATORS = ("__len__", "__getitem__")
@@ -96,8 +97,9 @@ def _with_super_resolved(function: FunctionType, cls: type, reached: list) -> Fu
     numba cannot read the instructions for ``super()``, so they are replaced where they stand.
     The copy, and each function that it reaches in that way, is added to ``reached``.
     """
-    code = function.__code__
     homes = [at for at, base in enumerate(cls.__mro__) if function in vars(base).values()]
+    function = function if is_built_in(function) else respelled(function)
+    code = function.__code__
     if "super" not in code.co_names or not homes:
         reached.append(function)
         return function

@@ -12,9 +12,10 @@ from typing import Any
 import numba
 
 from simband.core import vectors
-from simband.core.fingerprints import digest, fingerprint, is_users
+from simband.core.fingerprints import digest, fingerprint
 from simband.core.part import Part, clone, is_built_in
-from simband.core.reflection import code_blocks, globals_of
+from simband.core.reflection import code_blocks, globals_of, is_users
+from simband.engine.compiled.faithful.idioms import respelled
 from simband.engine.compiled.pipelines import Checked, Trusted, Users
 
 _dispatchers: dict[str, Any] = {}
@@ -26,7 +27,8 @@ def jitted(function: FunctionType, checked: bool) -> Any:
 
     Only simband's own code, in a job with none of the user's, goes without checks.
     """
-    checked = checked or not is_built_in(function)
+    if not is_built_in(function):
+        function, checked = respelled(function), True
     key = digest(fingerprint(function), checked, function.__code__.co_firstlineno)
     if key not in _dispatchers:
         scope: dict[str, Any] = {"__name__": __name__}

@@ -12,7 +12,7 @@ from numba.core.typed_passes import NopythonTypeInference
 from numba.core.untyped_passes import InlineClosureLikes
 
 from simband.engine.compiled import refusals
-from simband.engine.compiled.faithful import review, rewriting
+from simband.engine.compiled.faithful import guards, review, rewriting
 
 
 def _as_pass(step: Callable[[Any], None]) -> type:
@@ -84,7 +84,11 @@ class Checked(_Pipeline):
 class Users(_Pipeline):
     """For the user's code, which keeps its meaning in Python or is refused."""
 
-    before_types = [_as_pass(rewriting.add_guards), _as_pass(rewriting.redirect_calls)]
+    before_types = [
+        _as_pass(guards.guard_steps),
+        _as_pass(guards.guard_names),
+        _as_pass(rewriting.redirect_calls),
+    ]
     after_types = [_STORES, _as_pass(review.check_types), _as_pass(review.guard_arithmetic)]
 
     def compile_extra(self, function: Any) -> Any:

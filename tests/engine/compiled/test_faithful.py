@@ -129,14 +129,50 @@ def short_row(self):
     return 0
 
 
+def too_short(self):
+    self.a += np.ones(3 if self.t < LATE else 2)
+    return 0
+
+
+def never_set(self):
+    for arm in range(3):
+        if self.a[arm] * LATE / 2 > self.t:
+            best = arm
+    return best
+
+
+def nan_among_whole_numbers(self):
+    self.w[0] = 1.5 if self.t < LATE else math.nan
+    return self.w[0]
+
+
+def changes_a_dict_in_a_loop(self):
+    self.pending[self.t] = 1.0
+    for origin in self.pending:
+        if self.t > LATE:
+            del self.pending[origin]
+    return 0
+
+
+def uses_idioms(self):
+    with np.errstate(divide="ignore"):
+        self.a += [0.5, 0.25, 0.125]
+    worst = max(range(3), key=lambda arm: self.a[arm] % 2)
+    is_even = any(each % 2 == 0 for each in self.a)
+    self.pending[self.t] = min(self.a[arm] % 3 for arm in range(3))
+    self.n = self.pending.pop(self.t)
+    return worst + self.n + is_even
+
+
 @pytest.mark.filterwarnings("ignore:divide by zero")
 @pytest.mark.parametrize(
     "step",
     [grows, overflows, divides_by_an_arrays_zero, divides_by_zero, negative_power, wraps_around]
-    + [out_of_bounds, turns_float_late, counts_from_false, bad_chances, short_row],
+    + [out_of_bounds, turns_float_late, counts_from_false, bad_chances, short_row]
+    + [too_short, never_set, nan_among_whole_numbers, changes_a_dict_in_a_loop, uses_idioms],
 )
 def test_both_engines_give_one_answer_or_one_error(step):
-    attributes = {"n": int, "w": lambda: np.full(2, 1), "seen": bool}
+    attributes = {"n": int, "w": lambda: np.full(2, 1), "seen": bool, "pending": dict}
     player = learner(step, **attributes, memos=lambda: learners.Memos(3))
     assert outcome(player, "compiled") == outcome(player, "simpy")
 
@@ -175,7 +211,14 @@ def global_generator(self):
 
 
 def with_a_lambda(self):
-    return max(range(3), key=lambda arm: self.a[arm])
+    return sorted(range(3), key=lambda arm: self.a[arm])[0]
+
+
+def cuts_fractions(self):
+    self.whole[0] += 1.7
+    if self.t == LATE:
+        self.whole = self.whole * 0.5
+    return self.whole[0]
 
 
 def catches(self):
@@ -212,7 +255,8 @@ SHARED = []
         (adds_booleans, r"True and False add up .* differently .*; use int\(\)"),
         (two_names, "with Mine, one list is held in two attributes; keep one"),
         (global_generator, "gets from np.random.randint; .* draw only from its rng"),
-        (with_a_lambda, "a lambda or generator is not compiled; write a loop"),
+        (with_a_lambda, "this lambda is not compiled; write a loop"),
+        (cuts_fractions, "Mine.whole starts as whole numbers.* start it as floats"),
         (catches, "try and with are not compiled; test with an if"),
         (with_a_defaultdict, "'counts' holds a defaultdict"),
         (logs, r"LOG.append"),
@@ -222,7 +266,9 @@ def test_what_cannot_be_compiled_faithfully_runs_as_python_and_says_why(step, ca
     attributes = {"small": lambda: np.int8(1), "single": lambda: np.ones(1, np.float32)}
     if step is two_names:
         attributes = {"one": lambda: SHARED, "other": lambda: SHARED}
-    player = learner(step, **attributes, counts=lambda: defaultdict(int))
+    player = learner(
+        step, **attributes, counts=lambda: defaultdict(int), whole=lambda: np.arange(2)
+    )
     experiment, answers = sb.Experiment(COINS, 2, {"it": player}, 1000), []
     for runs in (49, 50):
         del LOG[:], SHARED[:]

@@ -19,6 +19,7 @@ from numba.extending import overload, register_jitable
 from simband.core.fingerprints import digest
 from simband.engine.compiled.faithful import arrays, generators, scalars
 from simband.engine.compiled.faithful.callouts import CONSTANT, Callout
+from simband.engine.compiled.refusals import refuse
 from simband.engine.compiled.structs import owner_of
 
 Target = Callable[..., Any] | str
@@ -104,6 +105,22 @@ def _as_list(items: Any) -> Any:
     return lambda items: list(items)
 
 
+def _whether_any(items: Any) -> Any:
+    return (
+        (lambda items: np.asarray(items).any())
+        if arrays.is_vector(items) or arrays.is_list(items)
+        else None
+    )
+
+
+def _whether_all(items: Any) -> Any:
+    return (
+        (lambda items: np.asarray(items).all())
+        if arrays.is_vector(items) or arrays.is_list(items)
+        else None
+    )
+
+
 def _in_order(items: Any) -> Any:
     return (lambda items: sorted(items)) if isinstance(items, types.List) else None
 
@@ -112,6 +129,8 @@ IMITATIONS: dict[Any, Callable[..., Any]] = {
     float: scalars.as_float,
     sum: scalars.total,
     list: _as_list,
+    any: _whether_any,
+    all: _whether_all,
     sorted: _in_order,
     min: scalars.extreme(operator.lt),
     max: scalars.extreme(operator.gt),
@@ -196,6 +215,10 @@ def _code(target: Target, keywords: tuple[str, ...], kinds: list[Any]) -> Any:
             values[at], kinds[at] = f"present({values[at]})", kind.type
         if (owner := owner_of(kinds[at])) and "as_list" in owner.behaviour.functions:
             values[at], kinds[at] = f"{values[at]}.as_list()", owner.own_fields["items"]
+    if "key" in keywords:
+        refuse(
+            "this key= is not compiled", "make a list of the keys, and use np.argmax or np.argsort"
+        )
     split = len(kinds) - len(keywords)
     named = dict(zip(keywords, values[split:], strict=True))
     listed = [*values[:split], *(f"{name}={value}" for name, value in named.items())]

@@ -1,5 +1,6 @@
 """Refuse what numba would compile into something other than it means in Python."""
 
+import inspect
 import operator
 from types import FunctionType
 from typing import Any
@@ -8,7 +9,7 @@ from numba import types
 from numba.core import ir
 from numba.core.typeconv import Conversion
 
-from simband.core.reflection import steps_of
+from simband.core.reflection import code_blocks, steps_of
 from simband.engine.compiled.faithful import scalars
 from simband.engine.compiled.refusals import refuse
 from simband.engine.compiled.structs import owner_of
@@ -24,6 +25,10 @@ wanted_floats: set[tuple[str, str]] = set()
 
 
 def check_code(function: FunctionType) -> None:
+    for block in code_blocks(function.__code__):
+        if block.co_flags & inspect.CO_GENERATOR:
+            place = ir.Loc(block.co_filename, block.co_firstlineno)
+            refuse("this generator is not compiled", "use a list comprehension, in [ ]", place)
     for step in steps_of(function.__code__):
         if step.opname in _INSTRUCTIONS:
             line = step.positions and step.positions.lineno or function.__code__.co_firstlineno
@@ -37,7 +42,7 @@ def _statements(state: Any, *kinds: type) -> list[Any]:
 def _is_narrowed(state: Any, value: Any, place: Any) -> bool:
     """Whether storing would change the value: numba stores 0.5 in a whole number as 0."""
     if isinstance(value, types.Optional) and not isinstance(place, types.Optional):
-        return True
+        value = value.type  # the store raises if there is none
     conversion = state.typingctx.can_convert(types.unliteral(value), place)
     return conversion is None or conversion > Conversion.safe
 
@@ -142,18 +147,10 @@ def guard_arithmetic(state: Any) -> None:
             setattr(expression, name, scalars.CHECKED[function])
             del state.calltypes[expression]
             state.calltypes[expression] = types.int64(types.int64, types.int64)
-        elif name == "immutable_fn" and isinstance(kinds[0], types.Array):
-            result = state.typingctx.resolve_function_type(
-                function,
-                [state.typemap[expression.lhs.name], state.typemap[expression.rhs.name]],
-                {},
-            )
-            if result.return_type.dtype != kinds[0].dtype:
-                refuse(
-                    f"an array of {kinds[0].dtype} is changed by fractions",
-                    "make it with floats",
-                    step.loc,
-                )
+        elif function in scalars.ON_FLOATS and {types.float64} <= {
+            *map(types.unliteral, kinds)
+        } <= {types.float64, types.int64}:
+            setattr(expression, name, scalars.ON_FLOATS[function])
 
 
 _UNLIKE_ON_BOOLEANS = (operator.add, operator.sub, operator.invert, operator.neg)

@@ -38,6 +38,21 @@ CHECKED = {
 }
 
 
+def _within_whole_floats(operation: Callable[[Any, Any], Any]) -> Any:
+    """A float may stand for a whole number, which it can do only up to 2^53."""
+
+    def checked(left: Any, right: Any) -> Any:
+        if abs(left) >= 2.0**53:
+            raise OverflowError("over 53 bits")
+        return operation(left, right)
+
+    checked.__qualname__ = f"checked_{operation.__name__}"
+    return register_jitable(checked)
+
+
+ON_FLOATS = {each: _within_whole_floats(each) for each in (operator.mod, operator.floordiv)}
+
+
 @intrinsic
 def _c_power(typing: Any, base: Any, exponent: Any) -> Any:
     """The C library's, as in Python. The optimiser would put products in its place."""
