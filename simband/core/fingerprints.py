@@ -93,7 +93,8 @@ class Walk:
         try:
             return digest(self._of(value))
         except RecursionError:
-            raise Unidentifiable("objects that are nested too deeply") from None
+            self._refuse(Unidentifiable("objects that are nested too deeply"))
+            return ""
 
     def met(self) -> list[object]:
         """Every object that the walk has been through, and that could change."""
@@ -215,8 +216,8 @@ class Walk:
                 self._refuse(Unidentifiable(*outside))
             for name, value in reached.items():
                 library: Any = function.__globals__.get(name.partition(".")[0])
-                is_patch = type(value) is FunctionType and isinstance(library, ModuleType)
-                if is_patch and not is_users(library) and _is_users_function(value):
+                is_librarys = isinstance(library, ModuleType) and not is_users(library)
+                if is_librarys and type(value) is FunctionType and _is_users_function(value):
                     self._refuse(Unidentifiable(f"{name}, which has been replaced"))
             if {"environ", "getenv"} & {
                 name for block in code_blocks(function.__code__) for name in block.co_names

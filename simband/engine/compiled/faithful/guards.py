@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir as llvm
 from numba import types
 from numba.core import cgutils, ir
-from numba.core.analysis import compute_cfg_from_blocks, compute_live_map, compute_use_defs
+from numba.core.analysis import compute_cfg_from_blocks, compute_use_defs
 from numba.extending import intrinsic, overload, register_jitable
 from numba.typed import Dict
 
@@ -70,10 +70,8 @@ def _container(editor: Editor, looped_over: ir.Var) -> ir.Var | None:
 def guard_names(state: Any) -> None:
     """Keep a flag for each variable that may be read before it is set."""
     editor = Editor(state)
-    blocks, uses = editor.function.blocks, compute_use_defs(editor.function.blocks)
-    live = compute_live_map(compute_cfg_from_blocks(blocks), blocks, uses.usemap, uses.defmap)
-    first = blocks[min(blocks)]
-    doubtful = sorted(name for name in live[min(blocks)] if not name.startswith("$"))
+    first = editor.function.blocks[min(editor.function.blocks)]
+    doubtful = sorted(name for name in _read_before_set(editor.function.blocks) if name[0] != "$")
     flags = {name: first.scope.redefine(f"has_{name}", first.loc) for name in doubtful}
     for statement, _ in editor.statements():
         target = statement.target if isinstance(statement, ir.Assign) else None
@@ -87,6 +85,17 @@ def guard_names(state: Any) -> None:
         ir.Assign(ir.Const(False, first.loc), flag, first.loc) for flag in flags.values()
     ]
     editor.refresh()
+
+
+def _read_before_set(blocks: dict[int, Any]) -> set[str]:
+    """The names that some path from the start reads without having set."""
+    names, before = compute_use_defs(blocks), None
+    needed = {label: set(names.usemap[label]) for label in blocks}
+    while before != (before := sum(map(len, needed.values()))):
+        for label, block in blocks.items():
+            for following in block.terminator.get_targets():
+                needed[label] |= needed[following] - names.defmap[label]
+    return needed[min(blocks)]
 
 
 @register_jitable
