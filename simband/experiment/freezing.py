@@ -57,24 +57,24 @@ class FrozenJob:
 
     def __init__(self, job: Job, freezer: Freezer) -> None:
         self.job, self._freezer, self.needs = job, freezer, list[str]()
-        # The first walk makes any imports that the user's functions hold.
-        walks = [Walk(freezer.arrays, is_strict=False) for _ in range(2)]
-        _, self._state = (each.digest(job.inputs()) for each in walks)
-        walk = walks[-1]
-        self.unknown = str(walk.unknown[0]) if walk.unknown else ""
-        self.key = digest(own_digest(), uuid.uuid4().hex if self.unknown else self._state)
-        if all(each.is_shared for each in walk.unknown):
-            self._pack(walk)
-        self.is_frozen = bool(self.needs) and not (walk.unknown or walk.reads_environment)
-
-    def _pack(self, walk: Walk) -> None:
-        job, freezer = self.job, self._freezer
+        walk = Walk(freezer.arrays, is_strict=False)
+        self._state = walk.digest(job.inputs())
         functions = [
             each for each in walk.met() if type(each) is FunctionType and not is_built_in(each)
         ]
         imported = {
             each.__name__: each for own in functions for each in imported_by(own) if is_users(each)
         }
+        if imported:  # the walk itself may have made those imports, and so changed their packages
+            self._state = Walk(freezer.arrays, is_strict=False).digest(job.inputs())
+        self.unknown = str(walk.unknown[0]) if walk.unknown else ""
+        self.key = digest(own_digest(), uuid.uuid4().hex if self.unknown else self._state)
+        if all(each.is_shared for each in walk.unknown):
+            self._pack(imported)
+        self.is_frozen = bool(self.needs) and not (walk.unknown or walk.reads_environment)
+
+    def _pack(self, imported: dict[str, ModuleType]) -> None:
+        job, freezer = self.job, self._freezer
         packer = _Packer(packed := io.BytesIO(), freezer)
         with contextlib.suppress(pickle.PicklingError, TypeError), _users_code_by_value():
             packer.dump((job, imported))
@@ -140,6 +140,8 @@ class _Packer(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
+#: Thousands of modules, which would otherwise be looked at for every job.
+_NEVER_EDITED = ("numpy.", "scipy.", "pandas.", "numba.", "matplotlib.", "networkx.", "pyarrow.")
 _LOADING = ("__builtins__", "__loader__", "__spec__")
 _REMEMBERING: Any = type(functools.cache(print))
 
@@ -170,8 +172,9 @@ def _users_code_by_value() -> Iterator[None]:
     added = [
         module
         for name, module in list(sys.modules.items())
-        if type(module) is ModuleType and module.__name__ == name and name not in registered
-        if "__file__" in vars(module) and str(module.__file__).endswith(".py") and is_users(module)
+        if not name.startswith(_NEVER_EDITED) and name not in registered
+        if type(module) is ModuleType and module.__name__ == name
+        if str(vars(module).get("__file__")).endswith(".py") and is_users(module)
     ]
     for module in added:
         cloudpickle.register_pickle_by_value(module)

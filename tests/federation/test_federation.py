@@ -219,6 +219,8 @@ def test_a_devices_utility_is_its_rows_times_its_root_mean_squared_loss():
     heard = []
 
     class Listener(learners.RoundRobin):
+        sees, observe = "unknown delay", learners.Thompson.observe
+
         def observe_among(self, arm, loss, utility):
             heard.append((arm, utility))
 

@@ -68,10 +68,11 @@ def test_saving_destroys_nothing(result, tmp_path, monkeypatch):
         result.save(tmp_path)
     with pytest.raises(ValueError, match="not a folder"):
         result.save(tmp_path / "summary.csv" / "inside")
-    monkeypatch.setattr(report, "write", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        result.save(tmp_path / "broken")
     assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
+    monkeypatch.setattr(report, "write", lambda *_: 1 / 0)
+    with pytest.raises(ValueError, match="the numbers are saved .*ZeroDivisionError"):
+        result.save(tmp_path / "undrawn")
+    assert sb.load(tmp_path / "undrawn").runs().equals(result.runs())
 
 
 def test_unreadable_results_name_the_cause(result, tmp_path):

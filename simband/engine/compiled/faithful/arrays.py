@@ -14,6 +14,7 @@ from numba.extending import intrinsic, register_jitable
 from simband.engine.compiled.faithful.scalars import NUMBER
 
 BLOCK = 128
+_VECTORISED = "exp exp2 expm1 log log2 log10 log1p sin cos tanh cbrt"
 
 
 def is_vector(kind: Any) -> bool:
@@ -108,19 +109,7 @@ def _find_loops() -> dict[np.ufunc, object]:
     address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
-    for name in [
-        "exp",
-        "exp2",
-        "expm1",
-        "log",
-        "log2",
-        "log10",
-        "log1p",
-        "sin",
-        "cos",
-        "tanh",
-        "cbrt",
-    ]:
+    for name in _VECTORISED.split():
         ufunc = getattr(np, name)
         try:
             _, capsule = ufunc._resolve_dtypes_and_context((np.dtype(float), None))

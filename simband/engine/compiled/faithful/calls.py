@@ -24,73 +24,16 @@ from simband.engine.compiled.structs import owner_of
 
 Target = Callable[..., Any] | str
 
-#: These move, compare or count, or round as every processor must.
-EXACT_UFUNCS = {
-    getattr(np, name)
-    for name in [
-        "add",
-        "subtract",
-        "multiply",
-        "divide",
-        "negative",
-        "abs",
-        "sqrt",
-        "square",
-        "maximum",
-        "minimum",
-        "isnan",
-        "isinf",
-        "isfinite",
-        "logical_and",
-        "logical_or",
-        "logical_not",
-    ]
-}
-EXACT_NAMES = {
-    *[
-        "zeros",
-        "ones",
-        "full",
-        "empty",
-        "zeros_like",
-        "ones_like",
-        "full_like",
-        "empty_like",
-        "eye",
-        "identity",
-        "array",
-        "asarray",
-        "ascontiguousarray",
-        "copy",
-        "shape",
-        "concatenate",
-        "append",
-        "where",
-        "nonzero",
-        "flatnonzero",
-        "count_nonzero",
-        "argmax",
-        "argmin",
-        "max",
-        "min",
-        "amax",
-        "amin",
-        "any",
-        "all",
-        "cumsum",
-        "outer",
-        "fill",
-        "astype",
-        "reshape",
-        "ravel",
-        "flatten",
-        "transpose",
-        "array_equal",
-        "random",
-        "standard_normal",
-        "standard_exponential",
-    ]
-}
+#: These move, compare or count, or round as every processor must, so numba's own are exact.
+_UFUNCS = """add subtract multiply divide negative abs sqrt square maximum minimum isnan isinf
+isfinite logical_and logical_or logical_not"""
+_OTHERS = """zeros ones full empty zeros_like ones_like full_like empty_like eye identity array
+asarray ascontiguousarray copy shape concatenate append where nonzero flatnonzero count_nonzero
+argmax argmin max min amax amin any all cumsum outer fill astype reshape ravel flatten transpose
+array_equal random standard_normal standard_exponential"""
+EXACT_UFUNCS, EXACT_NAMES = {getattr(np, name) for name in _UFUNCS.split()}, set(_OTHERS.split())
+#: Python takes these from the C library, as numba does.
+_FROM_C = "sqrt exp expm1 log log2 log10 log1p sin cos tan atan tanh erf erfc fabs"
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -143,26 +86,7 @@ IMITATIONS: dict[Any, Callable[..., Any]] = {
     operator.rshift: scalars.shift_right,
     operator.irshift: scalars.shift_right,
     **{each: scalars.to_whole(each) for each in (int, round, math.floor, math.ceil, math.trunc)},
-    **{
-        getattr(math, name): scalars.from_math(getattr(math, name))
-        for name in [
-            "sqrt",
-            "exp",
-            "expm1",
-            "log",
-            "log2",
-            "log10",
-            "log1p",
-            "sin",
-            "cos",
-            "tan",
-            "atan",
-            "tanh",
-            "erf",
-            "erfc",
-            "fabs",
-        ]
-    },
+    **{getattr(math, name): scalars.from_math(getattr(math, name)) for name in _FROM_C.split()},
     **{ufunc: arrays.by_numpys_loop(ufunc) for ufunc in arrays.LOOPS},
     **dict.fromkeys([np.sum, "sum"], arrays.total),
     **dict.fromkeys([np.mean, "mean"], arrays.mean),
