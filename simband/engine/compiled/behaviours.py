@@ -10,7 +10,7 @@ from types import CellType, CodeType, FunctionType
 from simband.core.fingerprints import Unidentifiable, digest, fingerprint
 from simband.core.part import is_built_in
 from simband.core.reflection import code_blocks, steps_of
-from simband.engine.compiled.faithful.idioms import respelled
+from simband.engine.compiled.idioms import respelled
 
 ALWAYS_PYTHON = ("start", "measures")
 OPERATORS = ("__len__", "__getitem__")

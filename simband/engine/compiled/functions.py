@@ -15,7 +15,7 @@ from simband.core import vectors
 from simband.core.fingerprints import digest, fingerprint
 from simband.core.part import Part, clone, is_built_in
 from simband.core.reflection import code_blocks, globals_of, is_users
-from simband.engine.compiled.faithful.idioms import respelled
+from simband.engine.compiled.idioms import respelled
 from simband.engine.compiled.pipelines import Checked, Trusted, Users
 
 _dispatchers: dict[str, Any] = {}
