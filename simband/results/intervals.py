@@ -12,6 +12,7 @@ class Estimate(NamedTuple):
     high: Any
 
 
+@np.errstate(invalid="ignore")  # an infinite mean has no interval
 def estimate(samples: ArrayLike) -> Estimate:
     """The mean over the first axis, with its 95% interval; one run has none.
 
@@ -25,8 +26,10 @@ def estimate(samples: ArrayLike) -> Estimate:
     if samples.ndim > 1 and count > 10_000:  # a column at a time, to keep the temporaries small
         columns = [estimate(column.copy()) for column in samples.T]
         return Estimate(*map(np.array, zip(*columns, strict=True)))
-    offsets = samples - samples[0]  # so that equal runs give exactly their value
-    mean = samples[0] + offsets.mean(axis=0)
+    # Measured from the first run, equal runs give exactly their value.
+    first = np.where(np.isfinite(samples[0]), samples[0], 0.0)
+    offsets = samples - first
+    mean = first + offsets.mean(axis=0)
     if count < 2:
         return Estimate(mean, mean * np.nan, mean * np.nan)
     offsets = offsets - offsets.mean(axis=0)

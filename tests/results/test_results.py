@@ -129,3 +129,10 @@ def test_results_of_format_1_open_whole():
     result = loaded["experiment, horizon=4"]
     assert result.varied == {"horizon": 4} and result.curve("worst").regret.tolist() == [1, 2, 3, 4]
     assert result.runs().total_delay["worst"].tolist() == [3, 3] and result.notes == ["A sample."]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("samples", [[np.inf, 1, 2], [1, np.inf, 2], [np.inf, np.inf], [np.inf]])
+def test_a_mean_is_infinite_whichever_run_is(samples):
+    mean, low, high = sb.estimate(samples)
+    assert mean == np.inf and np.isnan([low, high]).all()
