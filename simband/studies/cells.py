@@ -122,7 +122,8 @@ class Cells:
 
     def tally(self) -> str:
         rest = "; the rest were saved earlier, with the same settings, data and code"
-        computed = f"{self._computed:,} runs were computed"
+        runs = "1 run was" if self._computed == 1 else f"{self._computed:,} runs were"
+        computed = f"{runs} computed"
         return computed + rest if self.has_reused else computed
 
     def results(self, store: Store, name: str, findings: list[str]) -> Results:
@@ -140,7 +141,8 @@ class Cells:
             for row in first.itertuples()
         ]
         advice = "experiment.trace(learner, seed=SEED, run=RUN) repeats one; the others are saved."
-        error = RunsFailed("\n".join([f"{len(failures):,} runs failed:", *lines, advice]))
+        runs = "1 run" if len(failures) == 1 else f"{len(failures):,} runs"
+        error = RunsFailed("\n".join([f"{runs} failed:", *lines, advice]))
         error.results = results
         raise error
 
