@@ -132,14 +132,18 @@ class Cells:
             results.exhibits.append(Exhibit("failures", "Runs that failed", failures))
         return results
 
+    def first_failures(self) -> list[str]:
+        """How each learner first failed in each experiment, for up to ten of them."""
+        first = self._failures().drop_duplicates(["experiment", "learner"]).head(10)
+        return [
+            f"{row.learner} in {row.experiment}, seed {row.seed}, run {row.run}: {row.error}"
+            for row in first.itertuples()
+        ]
+
     def raise_failures(self, results: Results) -> None:
         if not len(failures := self._failures()):
             return
-        first = failures.drop_duplicates(["experiment", "learner"]).head(10)
-        lines = [
-            f"  {row.learner} in {row.experiment}, seed {row.seed}, run {row.run}: {row.error}"
-            for row in first.itertuples()
-        ]
+        lines = [f"  {line}" for line in self.first_failures()]
         advice = "experiment.trace(learner, seed=SEED, run=RUN) repeats one; the others are saved."
         runs = "1 run" if len(failures) == 1 else f"{len(failures):,} runs"
         error = RunsFailed("\n".join([f"{runs} failed:", *lines, advice]))

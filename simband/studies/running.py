@@ -7,7 +7,7 @@ from typing import Any
 
 from simband.results import Results, storage
 from simband.results.folder import check_free
-from simband.studies.cells import Cells, RunsFailed
+from simband.studies.cells import Cells
 from simband.studies.scenario import Built, Scenario
 from simband.studies.store import forget, open_store, owner_of
 
@@ -50,12 +50,9 @@ def run_into(
                 written = save(results, built, source, folder, replace=True)
     if is_empty or not cells.has_failures:
         forget(folder)
-    try:
-        cells.raise_failures(results)
-    except RunsFailed as error:
-        if is_empty:  # so the input is at fault, more likely than one learner
-            raise ValueError(str(error).splitlines()[1].strip()) from None
-        raise
+    if is_empty and cells.has_failures:  # so the input is at fault, more likely than one learner
+        raise ValueError(cells.first_failures()[0].splitlines()[0].strip())
+    cells.raise_failures(results)
     return results, written
 
 
