@@ -1,6 +1,5 @@
 """Hand out runs in blocks of about a second, and pass each on as it is finished."""
 
-import functools
 import logging
 import math
 import time
@@ -61,8 +60,9 @@ def attempt(job: Job, runs: range, progress: Progress = silent) -> Outcome:
         if len(runs) == 1:
             return Outcome([], {runs[0]: explain(error)}, time.perf_counter() - began)
     each = [attempt(job, range(run, run + 1)) for run in runs]
-    done, failed = [block for one in each for block in one.done], [one.failed for one in each]
-    return Outcome(done, functools.reduce(dict.__or__, failed), time.perf_counter() - began)
+    done = [block for one in each for block in one.done]
+    failed = {run: reason for one in each for run, reason in one.failed.items()}
+    return Outcome(done, failed, time.perf_counter() - began)
 
 
 def insist(job: Job, runs: range, progress: Progress = silent) -> Outcome:
@@ -157,7 +157,7 @@ class Dispatcher:
         block = waiting.popleft()
         size = self._sizes.get(block.frozen.key, 1)
         if not waiting and workers > 1:  # smaller towards the end, so that all finish together
-            size = min(size, -(-len(block.runs) // (2 * workers)))
+            size = min(size, math.ceil(len(block.runs) / (2 * workers)))
         if block.is_suspect or len(block.runs) <= size:
             return block
         waiting.appendleft(block._replace(runs=block.runs[size:]))
