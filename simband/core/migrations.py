@@ -107,3 +107,11 @@ def dexp3(learner: object, state: dict[str, Any]) -> None:
         vars(weights).update(zip(new.split(), map(state.pop, old.split()), strict=True))
         state["w"] = weights
     vars(learner).update(state)
+
+
+def clw(learner: object, state: dict[str, Any]) -> None:
+    """In format 1, CLW took no masks."""
+    if "window_sum" in state and "stand_ins" not in state:
+        kind = pkgutil.resolve_name("simband.learners.stand_ins.StandIns")
+        state = state | {"stand_ins": kind(len(state["base"].policy()))}
+    vars(learner).update(state)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from simband.core.faults import InvalidWeights
-from simband.core.part import Floats
+from simband.core.part import Floats, Mask
 
 
 def dot(left: Floats, right: Floats) -> float:
@@ -53,6 +53,18 @@ def normalise(weights: Floats) -> None:
         total += weights[k]
     for k in range(len(weights)):
         weights[k] /= total
+
+
+def restricted(weights: Floats, available: Mask) -> Floats:
+    """Chances in proportion to the available arms' weights; equal ones if those are all 0."""
+    chances, total = np.zeros(len(weights)), 0.0
+    for k in range(len(weights)):
+        total += weights[k] if available[k] else 0.0
+    for k in range(len(weights)):
+        if available[k]:
+            chances[k] = weights[k] if total > 0 else 1.0
+    normalise(chances)
+    return chances
 
 
 def prefetch(array: Floats, first: int, count: int) -> None:

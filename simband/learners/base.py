@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from simband.core import validation
-from simband.core.part import Floats, Part
+from simband.core.part import Floats, Mask, Part
 from simband.core.problem import Problem
+from simband.core.vectors import restricted
 
 Sees = Literal["anonymous", "unknown delay", "known delay", "full"]
 
@@ -48,6 +49,10 @@ class Learner(Part):
     def policy(self) -> Floats:
         """The arms' probabilities, or the current point; empty if there is no such thing."""
         return np.empty(0)
+
+    def policy_among(self, available: Mask) -> Floats:
+        """The chances that `act_among` gives; by default `policy`, restricted and renormalised."""
+        return restricted(self.policy(), available)
 
     def probes(self) -> Floats:
         """Where else the loss is evaluated, as rows of offsets from the point just played."""

@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from simband.core import validation
-from simband.core.part import Floats, compilable
+from simband.core import migrations, validation
+from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
-from simband.core.vectors import add_scaled
+from simband.core.vectors import add_scaled, draw
 from simband.learners.base import Learner, given
 from simband.learners.dbgd import DBGD
 from simband.learners.exp3 import EXP3
 from simband.learners.levels import InnerLearner
+from simband.learners.stand_ins import StandIns
 
 
 @compilable
@@ -41,6 +42,10 @@ class Schedule:
     def in_window(self) -> bool:
         return self.t > self.update_at - self.w
 
+    def may_reach_window(self) -> bool:
+        """Whether this slot's loss may arrive within the window."""
+        return self.t > self.update_at - (2 * self.w - 1)
+
     def is_update(self) -> bool:
         return self.t == self.update_at
 
@@ -48,6 +53,9 @@ class Schedule:
 @compilable
 class CLW(Learner):
     """EXP3 on anonymous sums: hold an arm until all the feedback that arrives is from that arm.
+
+    While a mask hides that arm, others stand in, and the sum is corrected for them. The paper
+    has no masks.
 
     Args:
         eta: EXP3's rate; 4 sqrt(w ln K / ((4K + 1) T)) by default.
@@ -73,6 +81,7 @@ class CLW(Learner):
             w * math.log(K) / ((4 * K + 1) * problem.horizon)
         )
         self.base = InnerLearner(EXP3(self.eta), problem, rng)
+        self.stand_ins = StandIns(K)
         self.arm = 0
         self.window_sum = 0.0
 
@@ -82,15 +91,32 @@ class CLW(Learner):
             self.window_sum = 0.0
         return self.arm
 
+    def act_among(self, available: Mask) -> int:
+        if self.schedule.tick():
+            self.arm = self.base.act_among(available)
+            self.window_sum = 0.0
+        arm = self.arm
+        if not available[arm]:
+            arm = draw(self.base.policy_among(available), self.schedule.rng)
+        if self.schedule.may_reach_window():
+            self.stand_ins.note(arm)
+        return arm
+
     def observe(self, total: float) -> None:
         if self.schedule.in_window():
             self.window_sum += total
         if self.schedule.is_update():
             # Only a delay longer than the window can push the loss above 1.
-            self.base.observe(self.arm, min(1.0, self.window_sum / (2 * self.schedule.w)))
+            loss = min(1.0, self.window_sum / (2 * self.schedule.w))
+            self.base.observe(self.arm, self.stand_ins.without_them(self.arm, loss))
 
     def policy(self) -> Floats:
         return self.base.policy()
+
+    def policy_among(self, available: Mask) -> Floats:
+        return self.base.policy_among(available)
+
+    __setstate__ = migrations.clw
 
 
 @compilable

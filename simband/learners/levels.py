@@ -8,7 +8,7 @@ import numpy as np
 
 from simband.core import migrations
 from simband.core.feedback.base import Report
-from simband.core.part import Floats, compilable, fresh
+from simband.core.part import Floats, Mask, compilable, fresh
 from simband.core.problem import Problem
 from simband.learners.base import Learner
 
@@ -64,12 +64,19 @@ class InnerLearner:
         self.t += 1
         return self.level.learner.act()
 
+    def act_among(self, available: Mask) -> int:
+        self.t += 1
+        return self.level.learner.act_among(available)
+
     def observe(self, arm: int, loss: float) -> None:
         self.level.receive((arm, loss), self.t)
         self.level.end_slot()
 
     def policy(self) -> Floats:
         return self.level.learner.policy()
+
+    def policy_among(self, available: Mask) -> Floats:
+        return self.level.learner.policy_among(available)
 
 
 __getattr__ = migrations.renamed_in(__name__)
