@@ -111,12 +111,13 @@ class Layout(Protocol):
         """Each goes on to one of two stages, by its loss."""
 
     def deadline(
-        self, inside: Channel, length: int, whole_slots: bool, tally: str, place: Place
+        self, inside: Channel, length: int | None, whole_slots: bool, tally: str, place: Place
     ) -> int:
         """Give each message ``length`` nanoseconds to pass ``inside``.
 
         One that takes longer, or that holds the worst loss, arrives at that time with the worst
-        loss. The measure ``tally`` counts the better losses that were cut off.
+        loss. The measure ``tally`` counts the better losses that were cut off. If ``length`` is
+        None, that time never comes: nothing is cut off, and the worst loss is never heard.
         """
 
 

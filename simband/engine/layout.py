@@ -7,6 +7,7 @@ import numpy as np
 
 from simband.channels.base import Channel, Finding, Place
 from simband.channels.combinations import as_channel
+from simband.channels.rules import Fixed
 from simband.core import units
 from simband.core.clocks import Clock, Waits, WhenFree
 from simband.core.part import Floats, Measures, check_unchanged, fresh, has_measures, measures_of
@@ -97,15 +98,19 @@ class ChannelLayout:
         return self._append(Stage(stages.BY_LOSS, up_to, above, threshold=threshold))
 
     def deadline(
-        self, inside: Channel, length: int, whole_slots: bool, tally: str, place: Place
+        self, inside: Channel, length: int | None, whole_slots: bool, tally: str, place: Place
     ) -> int:
         worst, count = float(self._losses[1]), self.tallies.setdefault(tally, len(self.tallies))
+        below_worst = float(np.nextafter(worst, -np.inf))
+        if length is None:
+            never = self.add(Fixed(np.inf), place.within("silence", place.after))
+            heard = self.add(inside, place.within("delay", place.after))
+            return self.by_loss(below_worst, heard, above=never)
         slots = length if whole_slots else 0
         end = self._append(Stage(stages.DEADLINE, place.after, slots, length, worst, count))
         first = self.add(inside, place.within("delay", after=end))
         if {stage.kind for stage in self._stages[end + 1 :]} & {stages.PROCESS, stages.TIMER}:
             raise ValueError(f"{inside} is cut off in time, so it must be made of plain rules")
-        below_worst = float(np.nextafter(worst, -np.inf))
         return self._append(Stage(stages.TIMER, first, end, threshold=below_worst))
 
     @property

@@ -9,26 +9,31 @@ from simband.core.part import Floats
 
 
 class Conversions(Channel):
-    """Only a success is reported, and an attribution window cuts off the late ones.
+    """Only a success is reported, and an attribution window may cut off the late ones.
 
     Any loss below nature's worst is a success. If the window closes with no report, the learner
-    is told the worst loss. Regret still counts what really happened.
+    is told the worst loss. With no window, every success comes after its delay, and a failure is
+    lost. Regret still counts what really happened.
 
     Args:
         delay: A success's delay: a channel made of rules, or a list with one for each arm.
-        window: In slots, or a time such as ``"7d"``.
+        window: In slots, or a time such as ``"7d"``; None for no window.
     """
 
-    def __init__(self, delay: ChannelLike | list | tuple, window: int | units.Duration) -> None:
+    def __init__(
+        self, delay: ChannelLike | list | tuple, window: int | units.Duration | None = None
+    ) -> None:
         self.delay = PerArm(delay) if isinstance(delay, list | tuple) else as_channel(delay)
-        self.window = Period.of("window", window, least=0)
+        self.window = None if window is None else Period.of("window", window, least=0)
 
     def lay_out(self, layout: Layout, place: Place) -> int:
         if not layout.arms:
             raise ValueError("Conversions needs arms, and a delay that is made of rules")
+        tally = "conversions_hidden"
+        if self.window is None:
+            return layout.deadline(self.delay, None, False, tally, place)
         layout.findings.add(_hidden_by_the_window)
         length = self.window.ticks(self, layout.clock)
-        tally = "conversions_hidden"
         return layout.deadline(self.delay, length, self.window.in_slots, tally, place)
 
 
