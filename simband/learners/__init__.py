@@ -14,18 +14,26 @@ from simband.learners.edge_weights import EdgeWeights
 from simband.learners.exp3 import EXP3
 from simband.learners.federated import FedAsync, FedAvg, FedBuff
 from simband.learners.fixed_share import FixedShare
+from simband.learners.klucb import KLUCB
 from simband.learners.linear import LinearThompson, OTFLinUCB
 from simband.learners.memos import Memos
 from simband.learners.ogd import OGD, SOLID
 from simband.learners.oort import Oort
 from simband.learners.qpmd import QPMD
 from simband.learners.spherical import FKM, GOLD, TwoPoint
-from simband.learners.stochastic import UCB1, EpsilonGreedy, SuccessiveElimination, Thompson
+from simband.learners.stochastic import (
+    UCB1,
+    EpsilonGreedy,
+    SilentThompson,
+    SuccessiveElimination,
+    Thompson,
+)
 from simband.learners.tsallis import TsallisINF, ZimmertSeldin
 
 __all__ = ["Learner", "Memos", "Auto", "DEXP3", "CLW", "EXP3", "BOLD", "DEW", "Skipper"]
 __all__ += ["DAdaExp3", "TsallisINF", "ZimmertSeldin", "FixedShare"]
 __all__ += ["UCB1", "Thompson", "SuccessiveElimination", "EpsilonGreedy", "QPMD"]
+__all__ += ["KLUCB", "SilentThompson"]
 __all__ += ["DelayedUCB", "OTFLinUCB", "LinearThompson"]
 __all__ += ["DBGD", "BCO", "CLWBCO", "TwoPoint", "FKM", "GOLD", "OGD", "SOLID"]
 __all__ += ["EdgeWeights", "FedAvg", "FedAsync", "FedBuff", "Oort"]

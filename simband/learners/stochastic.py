@@ -7,11 +7,10 @@ import numpy as np
 from simband.core import validation
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
-from simband.core.vectors import argmin
-from simband.learners.base import Learner
+from simband.learners.choosing import Choosing, argmin_among, is_offered
 
 
-class Averaging(Learner):
+class Averaging(Choosing):
     """Keeps each arm's plays, the losses received, and their mean."""
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
@@ -23,20 +22,28 @@ class Averaging(Learner):
         self.unheard = problem.arms
         self.t = 0
 
+    def _arms(self) -> int:
+        return len(self.n)
+
     def observe(self, arm: int, loss: float) -> None:
+        self._average(arm, loss)
+
+    def _average(self, arm: int, loss: float) -> None:
         if self.n[arm] == 0:
             self.unheard -= 1
         self.n[arm] += 1
         self.mean[arm] += (loss - self.mean[arm]) / self.n[arm]
         self.root[arm] = 1 / math.sqrt(self.n[arm])
 
-    def _try_unheard(self) -> int:
-        """The least played of the arms with no feedback, so that they take turns."""
+    def _try_unheard(self, available: Mask | None) -> int:
+        """The least played of the arms with no feedback, so that they take turns; -1 if none."""
         chosen = -1
-        for arm in range(len(self.n)):
-            if self.n[arm] == 0 and (chosen < 0 or self.plays[arm] < self.plays[chosen]):
+        for arm in range(len(self.n) if self.unheard else 0):
+            is_wanted = self.n[arm] == 0 and is_offered(available, arm)
+            if is_wanted and (chosen < 0 or self.plays[arm] < self.plays[chosen]):
                 chosen = arm
-        self.plays[chosen] += 1
+        if chosen >= 0:
+            self.plays[chosen] += 1
         return chosen
 
 
@@ -51,14 +58,15 @@ class UCB1(Averaging):
         super().start(problem, rng)
         self.index = np.zeros(problem.arms)
 
-    def act(self) -> int:
+    def _choose(self, available: Mask | None) -> int:
         self.t += 1
-        if self.unheard:
-            return self._try_unheard()
+        unheard = self._try_unheard(available)
+        if unheard >= 0:
+            return unheard
         index, width = self.index, math.sqrt(2 * math.log(self.t))
         for arm in range(len(index)):
             index[arm] = self.mean[arm] - width * self.root[arm]
-        return argmin(index)
+        return argmin_among(index, available)
 
 
 @compilable
@@ -68,10 +76,14 @@ class EpsilonGreedy(Averaging):
     def __init__(self, epsilon: float = 0.1) -> None:
         self.epsilon = validation.fraction("epsilon", epsilon)
 
-    def act(self) -> int:
+    def _choose(self, available: Mask | None) -> int:
         if self.rng.random() < self.epsilon:
-            return int(self.rng.random() * len(self.mean))
-        return self._try_unheard() if self.unheard else argmin(self.mean)
+            if available is None:
+                return int(self.rng.random() * len(self.mean))
+            offered = np.flatnonzero(available)
+            return int(offered[int(self.rng.random() * len(offered))])
+        unheard = self._try_unheard(available)
+        return unheard if unheard >= 0 else argmin_among(self.mean, available)
 
 
 @compilable
@@ -87,12 +99,15 @@ class SuccessiveElimination(Averaging):
         self.active = np.arange(problem.arms)
         self.remaining, self.turn = problem.arms, 0
 
-    def act(self) -> int:
-        if self.turn == self.remaining:
-            self._eliminate()
-            self.turn = 0
-        self.turn += 1
-        return self.active[self.turn - 1]
+    def _choose(self, available: Mask | None) -> int:
+        for _ in range(self.remaining):
+            if self.turn == self.remaining:
+                self._eliminate()
+                self.turn = 0
+            self.turn += 1
+            if is_offered(available, self.active[self.turn - 1]):
+                return self.active[self.turn - 1]
+        return argmin_among(self.mean - self.width * self.root, available)
 
     def _eliminate(self) -> None:
         active, best_bound, kept = self.active, math.inf, 0
@@ -106,8 +121,32 @@ class SuccessiveElimination(Averaging):
         self.remaining = kept
 
 
+class BetaSampling(Choosing):
+    """Draws each arm's mean loss from a Beta distribution, and plays the least."""
+
+    def start(self, problem: Problem, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.sample: Floats = np.zeros(problem.arms)
+
+    def _shapes(self, arm: int) -> tuple[float, float]:
+        """The Beta's parameters: 1 + failures, and 1 + successes."""
+        raise NotImplementedError
+
+    def _arms(self) -> int:
+        return len(self.sample)
+
+    def _choose(self, available: Mask | None) -> int:
+        return self._draw(available)
+
+    def _draw(self, available: Mask | None) -> int:
+        for arm in range(len(self.sample)):
+            losses, wins = self._shapes(arm)
+            self.sample[arm] = self.rng.beta(losses, wins)
+        return argmin_among(self.sample, available)
+
+
 @compilable
-class Thompson(Learner):
+class Thompson(BetaSampling):
     """Thompson sampling from Beta posteriors. A loss between 0 and 1 is turned into a coin flip.
 
     Examples:
@@ -118,22 +157,40 @@ class Thompson(Learner):
     """
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.rng = rng
+        super().start(problem, rng)
         self.losses = np.ones(problem.arms)
         self.wins = np.ones(problem.arms)
-        self.sample: Floats = np.zeros(problem.arms)
 
-    def act(self) -> int:
-        for arm in range(len(self.sample)):
-            self.sample[arm] = self.rng.beta(self.losses[arm], self.wins[arm])
-        return argmin(self.sample)
-
-    def act_among(self, available: Mask) -> int:
-        self.act()
-        return argmin(self.sample + 2.0 * ~available)
+    def _shapes(self, arm: int) -> tuple[float, float]:
+        return self.losses[arm], self.wins[arm]
 
     def observe(self, arm: int, loss: float) -> None:
         if self.rng.random() < loss:
             self.losses[arm] += 1
         else:
             self.wins[arm] += 1
+
+
+@compilable
+class SilentThompson(BetaSampling):
+    """Thompson sampling that counts a play as a failure until its success is reported.
+
+    An arm's rate is drawn from Beta(1 + successes, 1 + plays - successes). A loss counts as
+    1 - loss successes, so a reported failure changes nothing.
+    """
+
+    def start(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().start(problem, rng)
+        self.plays = np.zeros(problem.arms)
+        self.successes = np.zeros(problem.arms)
+
+    def _shapes(self, arm: int) -> tuple[float, float]:
+        return 1 + max(self.plays[arm] - self.successes[arm], 0.0), 1 + self.successes[arm]
+
+    def _choose(self, available: Mask | None) -> int:
+        arm = self._draw(available)
+        self.plays[arm] += 1
+        return arm
+
+    def observe(self, arm: int, loss: float) -> None:
+        self.successes[arm] += 1 - loss
