@@ -106,6 +106,8 @@ def dexp3(learner: object, state: dict[str, Any]) -> None:
         new = "tree floor smallest freezes frozen_sum copies copied_at"
         vars(weights).update(zip(new.split(), map(state.pop, old.split()), strict=True))
         state["w"] = weights
+    if "chance" in state:  # and it did not note whether it had met a mask
+        state = {"has_met_mask": bool(state["chance"].any())} | state
     vars(learner).update(state)
 
 
@@ -115,3 +117,25 @@ def clw(learner: object, state: dict[str, Any]) -> None:
         kind = pkgutil.resolve_name("simband.learners.stand_ins.StandIns")
         state = state | {"stand_ins": kind(len(state["base"].policy()))}
     vars(learner).update(state)
+
+
+def memos(table: object, state: dict[str, Any]) -> None:
+    """In format 1, `Memos` never gave up, and searched all of its table."""
+    added = {"limit": sys.maxsize, "given_up": 0, "reach": len(state["origins"])}
+    vars(table).update(added | state)
+
+
+def waiting(learner: object, state: dict[str, Any]) -> None:
+    """In format 1, learners that file numbers by origin had no limit to them, and no masks."""
+    vars(learner).update(state)
+    own, limit = vars(learner), pkgutil.resolve_name("simband.core.problem.MAX_WAITING")
+    tables = "acted_at p_at_origin q_at_origin x_at_origin context_at_origin version_at_origin"
+    for table in map(own.get, tables.split()):
+        if getattr(table, "limit", None) == sys.maxsize:
+            vars(table)["limit"] = limit
+    if "p_at_origin" in own and "absences" not in own:
+        arms = len(own["p"] if "p" in own else own["weights"].totals)
+        own["absences"] = pkgutil.resolve_name("simband.learners.absences.Absences")(arms, own["t"])
+        own.pop("is_outstanding", None)
+    if "queued" in own and "asked_among" not in own:
+        own["max_waiting"], own["asked_among"] = limit, own["head"] > 0
