@@ -25,6 +25,10 @@ class Chooser(Protocol):
 
     act_among: Callable[..., int]
 
+    def policy(self) -> Floats: ...
+
+    def policy_among(self, available: Mask) -> Floats: ...
+
 
 @compilable
 class Decision:
@@ -90,3 +94,23 @@ def decision_kind(has_context: bool, uses_context: bool, has_mask: bool) -> type
     if has_mask:
         return WithBoth if uses_context else WithMask
     return WithContext if uses_context else IgnoringContext if has_context else Decision
+
+
+@compilable
+class PolicyReader:
+    """Asks for the chances of the decision just made. Again there is a subclass for each call."""
+
+    def read(self, learner: Chooser, available: Mask) -> Floats:
+        return learner.policy()
+
+
+@compilable
+class MaskedPolicyReader(PolicyReader):
+    def read(self, learner: Chooser, available: Mask) -> Floats:
+        return learner.policy_among(available)
+
+
+@compilable
+class NoPolicyReader(PolicyReader):
+    def read(self, learner: Chooser, available: Mask) -> Floats:
+        return np.empty(0)

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 #: Format 1: what has moved or has a new name, under ``simband.``.
 MOVED = {
     "parts": "core.part",
@@ -139,3 +141,28 @@ def waiting(learner: object, state: dict[str, Any]) -> None:
         own.pop("is_outstanding", None)
     if "queued" in own and "asked_among" not in own:
         own["max_waiting"], own["asked_among"] = limit, own["head"] > 0
+
+
+def delayed_ucb(learner: object, state: dict[str, Any]) -> None:
+    """In format 1, DelayedUCB kept every play within its longest delay, and had no `Exposure`."""
+    if "played" in state:
+        old = map(state.pop, ("ages", "rises", "played", "plays", "counted", "t"))
+        ages, rises, ring, plays, _, t = old
+        kind = pkgutil.resolve_name("simband.learners.delayed_ucb.Exposure")
+        new = state["exposure"] = kind(len(plays), ages, rises)
+        new.t, new.plays = t, plays
+        latest = np.arange(max(0, t - len(new.played)), t) + 1
+        new.played[latest % len(new.played)] = ring[latest % len(ring)]
+        # Walk back through the ring, to each step's age and in strides of under 1% of the age.
+        stops = np.union1d(np.geomspace(1, len(ring), 4096).astype(np.int64), [*ages, 0])
+        totals, earlier = {t: plays}, t
+        for slot in (t - stops[(stops > 0) & (stops < t)]).tolist():
+            between = ring[np.arange(slot + 1, earlier + 1) % len(ring)]
+            totals[slot] = totals[earlier] - np.bincount(between, minlength=len(plays))
+            earlier = slot
+        for age, rise in zip(ages[: new.near_steps], rises, strict=False):
+            new.near += rise * totals.get(t - age, 0)
+        for slot in sorted(totals) if t and new.near_steps < len(ages) else []:
+            new.history.record(slot, totals[slot])
+        new.recount()
+    vars(learner).update(state)

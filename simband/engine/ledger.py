@@ -60,9 +60,7 @@ class Totals(NamedTuple):
 class Ledger:
     """Totals between checkpoints, and the fate of each message; all slots only for a trace."""
 
-    def __init__(
-        self, horizon: int, by_means: bool, tracing: bool, action_size: int, policy_size: int
-    ) -> None:
+    def __init__(self, horizon: int, by_means: bool, tracing: bool, action_size: int) -> None:
         self.horizon = horizon
         self.stride = stride(horizon)
         #: What regret is made of: gaps where it is against means, and otherwise losses.
@@ -76,7 +74,7 @@ class Ledger:
         self.tracing = tracing
         slots = horizon if tracing else 0
         self.action = np.zeros((slots, action_size))
-        self.policy = np.zeros((slots, policy_size))
+        self.policy = np.zeros((slots, 0))
         self.loss = np.full(slots, np.nan)
         self.delay = np.full(slots, np.inf)
 

@@ -22,7 +22,7 @@ from simband.core.randomness import is_unused, rewind, stream
 from simband.engine.job import Job, is_all_built_in, why_not_compilable, with_inner
 from simband.engine.ledger import REPLAYED, Totals
 from simband.engine.processes import Simulation
-from simband.engine.rules import Rules
+from simband.engine.rules import Rules, read_policy
 from simband.engine.stages import StageTable
 from simband.learners import Learner
 from simband.nature import Nature
@@ -100,6 +100,8 @@ class OnSimPy(Player):
     #: If set, it is shown the rules about once a slot.
     watch: Callable[[int, Rules], None] | None = None
     simulation: Simulation | None = None
+    #: Whether a trace reads even a policy that is marked `deferred`. Nothing may be compiled then.
+    with_deferred = False
 
     @functools.cached_property
     def company(self) -> dict[str, OnSimPy]:
@@ -117,6 +119,8 @@ class OnSimPy(Player):
         }
         rules = self.job.start(run, self.tracing, self.slots)[0]
         learner, nature = rules.gate.learner, rules.nature
+        if self.with_deferred:
+            read_policy(rules)
         if self.watch:
             self.watch(0, rules)
         own = self.simulation = self._begin(env, run, rules)

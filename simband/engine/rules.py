@@ -16,13 +16,14 @@ import numpy as np
 
 from simband.channels import Message
 from simband.core import faults
-from simband.core.decision import decision_kind
+from simband.core.decision import MaskedPolicyReader, NoPolicyReader, PolicyReader, decision_kind
 from simband.core.feedback.base import A
 from simband.core.part import Floats, Integers, compilable
 from simband.core.vectors import assign
 from simband.engine.ledger import Ledger
 from simband.learners import Learner
 from simband.learners.levels import gate_for
+from simband.learners.propensities import has_deferred_policy
 from simband.nature import ConvexNature, Nature
 from simband.nature.base import AGAINST_MEANS
 
@@ -44,8 +45,10 @@ class SlotRules(Generic[A]):
         self.feedback.width = nature.width(learner) or self.feedback.width
         self.gate = gate_for(learner, self.feedback.empty_sum())
         by_means = nature.regret_kind in AGAINST_MEANS
-        policy_size = len(learner.policy()) if tracing else 0
-        self.ledger = Ledger(horizon, by_means, tracing, action_size, policy_size)
+        self.ledger = Ledger(horizon, by_means, tracing, action_size)
+        self.reader: PolicyReader = NoPolicyReader()
+        if not has_deferred_policy(learner):
+            read_policy(self)
 
     def choose(self, t: int) -> object:
         """The learner's action. The SimPy engine passes it through `vet`."""
@@ -60,6 +63,9 @@ class SlotRules(Generic[A]):
 
     def score(self, t: int, arm: int, values: Floats) -> float:
         raise NotImplementedError
+
+    def _note_policy(self, t: int) -> None:
+        self.ledger.note_policy(t, self.reader.read(self.gate.learner, self.decision.available))
 
     def deliver(self, t: int, origin: int, arm: int, loss: float, values: Floats) -> None:
         self.ledger.arrived(origin, t)
@@ -105,7 +111,7 @@ class ArmRules(SlotRules[int]):
         self.ledger.decided(t)
         if self.ledger.tracing:
             self.ledger.action[t - 1, 0] = arm
-            self.ledger.note_policy(t, self.gate.learner.policy())
+            self._note_policy(t)
         return arm
 
     def score(self, t: int, arm: int, values: Floats) -> float:
@@ -138,7 +144,7 @@ class PointRules(SlotRules[Floats]):
         self.ledger.decided(t)
         if self.ledger.tracing:
             assign(self.ledger.action[t - 1], action)
-            self.ledger.note_policy(t, self.gate.learner.policy())
+            self._note_policy(t)
         return 0
 
     def score(self, t: int, arm: int, values: Floats) -> float:
@@ -155,6 +161,13 @@ class PointRules(SlotRules[Floats]):
 
 
 Rules = ArmRules | PointRules
+
+
+def read_policy(rules: SlotRules) -> None:
+    """Before slot 1: if the rules trace, have them note the learner's policy too."""
+    rules.reader = MaskedPolicyReader() if rules.nature.has_masks else PolicyReader()
+    if rules.ledger.tracing:
+        rules.ledger.policy = np.zeros((rules.ledger.horizon, len(rules.gate.learner.policy())))
 
 
 def rules_for(learner: Learner, nature: Nature, horizon: int, tracing: bool) -> Rules:

@@ -14,7 +14,8 @@ from simband.engine.job import Job
 from simband.engine.layout import ChannelLayout
 from simband.experiment.lineup import Undelayed, line_up
 from simband.experiment.plan import Plan, World
-from simband.experiment.runner import run_plan, trace_job
+from simband.experiment.runner import run_plan
+from simband.experiment.tracing import traced
 from simband.learners import Learner
 from simband.nature import ConvexNature, Nature
 from simband.results import Result, Trace
@@ -89,7 +90,7 @@ class Experiment:
                 f"a trace of {world.horizon:,} slots could hold over "
                 f"{validation.MAX_TRACE_VALUES:,} numbers; trace a shorter horizon"
             )
-        return trace_job(self._job(learner, seed, engine), validation.whole("run", run, least=0))
+        return traced(self._job(learner, seed, engine), validation.whole("run", run, least=0))
 
     def started(self, learner: str, seed: int = 0, run: int = 0) -> Learner:
         """A learner as it stands before slot 1 of that run, ready to be driven by a service."""

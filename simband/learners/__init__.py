@@ -5,9 +5,10 @@ from simband.learners.base import Learner
 from simband.learners.baselines import FixedAction, RoundRobin, Uniform
 from simband.learners.bold import BOLD
 from simband.learners.clw import CLW, CLWBCO
+from simband.learners.corrected_thompson import DelayCorrectedThompson
 from simband.learners.dada import DAdaExp3
 from simband.learners.dbgd import BCO, DBGD
-from simband.learners.delayed_ucb import DelayedUCB
+from simband.learners.delayed_ucb import DelayedKLUCB, DelayedUCB
 from simband.learners.dew import DEW, Skipper
 from simband.learners.dexp3 import DEXP3
 from simband.learners.edge_weights import EdgeWeights
@@ -19,9 +20,11 @@ from simband.learners.linear import LinearThompson, OTFLinUCB
 from simband.learners.memos import Memos
 from simband.learners.ogd import OGD, SOLID
 from simband.learners.oort import Oort
+from simband.learners.patient import PatientBandits
 from simband.learners.qpmd import QPMD
 from simband.learners.spherical import FKM, GOLD, TwoPoint
 from simband.learners.stochastic import (
+    OPSE,
     UCB1,
     EpsilonGreedy,
     SilentThompson,
@@ -33,7 +36,8 @@ from simband.learners.tsallis import TsallisINF, ZimmertSeldin
 __all__ = ["Learner", "Memos", "Auto", "DEXP3", "CLW", "EXP3", "BOLD", "DEW", "Skipper"]
 __all__ += ["DAdaExp3", "TsallisINF", "ZimmertSeldin", "FixedShare"]
 __all__ += ["UCB1", "Thompson", "SuccessiveElimination", "EpsilonGreedy", "QPMD"]
-__all__ += ["KLUCB", "SilentThompson"]
+__all__ += ["KLUCB", "SilentThompson", "DelayCorrectedThompson"]
+__all__ += ["DelayedKLUCB", "PatientBandits", "OPSE"]
 __all__ += ["DelayedUCB", "OTFLinUCB", "LinearThompson"]
 __all__ += ["DBGD", "BCO", "CLWBCO", "TwoPoint", "FKM", "GOLD", "OGD", "SOLID"]
 __all__ += ["EdgeWeights", "FedAvg", "FedAsync", "FedBuff", "Oort"]

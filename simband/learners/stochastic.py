@@ -8,6 +8,7 @@ from simband.core import validation
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
 from simband.learners.choosing import Choosing, argmin_among, is_offered
+from simband.learners.propensities import chances_of_least_beta, deferred
 
 
 class Averaging(Choosing):
@@ -100,6 +101,14 @@ class SuccessiveElimination(Averaging):
         self.remaining, self.turn = problem.arms, 0
 
     def _choose(self, available: Mask | None) -> int:
+        arm = self._next_in_turn(available)
+        if arm < 0:  # only dropped arms are on offer, so take the most hopeful
+            lows = np.array([self._interval(each)[0] for each in range(len(self.n))])
+            arm = argmin_among(lows, available)
+        self.plays[arm] += 1
+        return arm
+
+    def _next_in_turn(self, available: Mask | None) -> int:
         for _ in range(self.remaining):
             if self.turn == self.remaining:
                 self._eliminate()
@@ -107,18 +116,38 @@ class SuccessiveElimination(Averaging):
             self.turn += 1
             if is_offered(available, self.active[self.turn - 1]):
                 return self.active[self.turn - 1]
-        return argmin_among(self.mean - self.width * self.root, available)
+        return -1
+
+    def _interval(self, arm: int) -> tuple[float, float]:
+        radius = self.width * self.root[arm]
+        return self.mean[arm] - radius, self.mean[arm] + radius
 
     def _eliminate(self) -> None:
         active, best_bound, kept = self.active, math.inf, 0
         for arm in active[: self.remaining]:
-            best_bound = min(best_bound, self.mean[arm] + self.width * self.root[arm])
+            best_bound = min(best_bound, self._interval(arm)[1])
         for place in range(self.remaining):
             arm = active[place]
-            if self.mean[arm] - self.width * self.root[arm] <= best_bound:
+            if self._interval(arm)[0] <= best_bound:
                 active[kept] = arm
                 kept += 1
         self.remaining = kept
+
+
+@compilable
+class OPSE(SuccessiveElimination):
+    """Optimistic-pessimistic successive elimination, of the same paper.
+
+    It is for delays that depend on the loss. An arm's interval runs from the mean if every missing
+    loss is 0, to the mean if every one is 1, and is widened by sqrt(2 ln T / plays). That radius
+    has not been checked against the paper.
+    """
+
+    def _interval(self, arm: int) -> tuple[float, float]:
+        plays = max(self.plays[arm], self.n[arm], 1.0)
+        heard, radius = self.n[arm] / plays, self.width / math.sqrt(plays)
+        least = heard * self.mean[arm]
+        return least - radius, least + (1 - heard) + radius
 
 
 class BetaSampling(Choosing):
@@ -143,6 +172,15 @@ class BetaSampling(Choosing):
             losses, wins = self._shapes(arm)
             self.sample[arm] = self.rng.beta(losses, wins)
         return argmin_among(self.sample, available)
+
+    @deferred
+    def policy(self) -> Floats:
+        """The chance that each arm's draw is the least. Just after `act`, it is that decision's."""
+        return self.policy_among(np.ones(self._arms(), dtype=np.bool_))
+
+    def policy_among(self, available: Mask) -> Floats:
+        losses, wins = np.transpose([self._shapes(arm) for arm in range(self._arms())])
+        return chances_of_least_beta(losses, wins, available)
 
 
 @compilable
@@ -183,14 +221,22 @@ class SilentThompson(BetaSampling):
         super().start(problem, rng)
         self.plays = np.zeros(problem.arms)
         self.successes = np.zeros(problem.arms)
+        #: The arm just played, or -1. It is counted at the next call, so `policy` is its chance.
+        self.uncounted = -1
 
     def _shapes(self, arm: int) -> tuple[float, float]:
         return 1 + max(self.plays[arm] - self.successes[arm], 0.0), 1 + self.successes[arm]
 
     def _choose(self, available: Mask | None) -> int:
-        arm = self._draw(available)
-        self.plays[arm] += 1
-        return arm
+        self._count_play()
+        self.uncounted = self._draw(available)
+        return self.uncounted
 
     def observe(self, arm: int, loss: float) -> None:
+        self._count_play()
         self.successes[arm] += 1 - loss
+
+    def _count_play(self) -> None:
+        if self.uncounted >= 0:
+            self.plays[self.uncounted] += 1
+            self.uncounted = -1
