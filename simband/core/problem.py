@@ -14,6 +14,7 @@ from simband.core.part import Floats
 
 #: What a learner may ask to be told beforehand.
 FORETOLD = ("horizon", "total_delay", "max_delay", "max_outstanding")
+MAX_WAITING = 2**20
 Foreknowledge = int | Callable[[], int] | None
 
 
@@ -41,7 +42,12 @@ class Problem:
     Reading `horizon`, `total_delay`, `max_delay` or `max_outstanding` is noted in `told`, so
     that results can say which learners needed them. The delays count only feedback that is not
     lost. Each of the four may be given as a function, which is called only if it is read.
+
+    ``max_waiting`` is the most decisions that a learner remembers while their feedback is due.
+    Past that it gives up on the oldest, and ignores their feedback if it comes after all.
     """
+
+    max_waiting = MAX_WAITING
 
     def __init__(
         self,
@@ -56,6 +62,7 @@ class Problem:
         lipschitz: float = math.inf,
         context_size: int = 1,
         delays: ArrayLike | Callable[[], ArrayLike] | None = None,
+        max_waiting: int = MAX_WAITING,
     ) -> None:
         if (arms is None) == (domain is None):
             raise ValueError("a problem has either arms or a domain")
@@ -65,6 +72,7 @@ class Problem:
         self.loss_range, self.lipschitz = loss_range, lipschitz
         self.context_size, self._delays = context_size, delays
         self.context_shape: tuple[int, ...] = (context_size,)
+        self.max_waiting = validation.whole("max_waiting", max_waiting, most=2**62)
         self.told: dict[str, int | str] = {}
         self._facts = {
             "horizon": horizon,
@@ -121,6 +129,7 @@ class Problem:
             lipschitz=self.lipschitz,
             context_size=self.context_size,
             delays=[0],
+            max_waiting=self.max_waiting,
         )
 
     def _tell(self, name: str) -> int:

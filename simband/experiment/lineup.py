@@ -10,7 +10,7 @@ from simband.core.feedback.arms import ArmLossAmong
 from simband.core.part import check_unchanged
 from simband.experiment.settings import as_set
 from simband.learners import Learner
-from simband.learners.base import Sees
+from simband.learners.base import Sees, check_base_takes_masks
 from simband.nature import ConvexNature, Nature
 from simband.nature.base import AGAINST_MEANS, RegretKind
 from simband.nature.domains import Domain
@@ -103,6 +103,7 @@ def _check_fit(name: str, learner: Learner, nature: Nature) -> None:
     context = ["context"] if learner.uses_context else []
     if nature.has_masks:
         _require(name, learner, "act_among", ["available", *context], "not every arm can be played")
+        check_base_takes_masks(learner)
     else:
         _require(name, learner, "act", context, f"uses_context = {learner.uses_context}")
     told = ["total"] if learner.sees == "anonymous" else [*feedback.arguments]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from simband.core import validation
-from simband.core.part import Floats, Mask, Part
+from simband.core.part import Floats, Mask, Part, is_built_in
 from simband.core.problem import Problem
 from simband.core.vectors import restricted
 
@@ -75,3 +75,15 @@ def arm_learner(wrapper: str, base: Learner) -> Learner:
     if base.uses_context:
         raise ValueError(f"{wrapper} cannot pass contexts on to {base}")
     return base
+
+
+def check_base_takes_masks(wrapper: Learner) -> None:
+    """Refuse a mask for a built-in wrapper whose learner cannot take one."""
+    base = vars(wrapper).get("base")
+    if is_built_in(wrapper) and isinstance(base, Learner):
+        if not hasattr(base, "act_among"):
+            raise ValueError(
+                f"{type(wrapper).__name__} wraps {base}, which needs act_among(available), "
+                "since not every arm can be played"
+            )
+        check_base_takes_masks(base)

@@ -46,7 +46,10 @@ class _Arms:
 
 @compilable
 class FixedAction(Learner):
-    """Always play one arm (a number from 0) or one point (a list)."""
+    """Always play one arm (a number from 0) or one point (a list).
+
+    Where a mask hides its arm, it plays the first that is available.
+    """
 
     chooses = "either"
     sees = "anonymous"
@@ -72,11 +75,23 @@ class FixedAction(Learner):
     def act(self) -> Action:
         return self.action
 
+    def act_among(self, available: Mask) -> int:
+        first = -1
+        for arm in range(len(available)):
+            if available[arm] and (first < 0 or self.shown[arm] > 0):
+                first = arm
+        return first
+
     def observe(self, total: float | Floats) -> None:
         pass
 
     def policy(self) -> Floats:
         return self.shown
+
+    def policy_among(self, available: Mask) -> Floats:
+        chances = np.zeros(len(available))
+        chances[self.act_among(available)] = 1.0
+        return chances
 
 
 @compilable

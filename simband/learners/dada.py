@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from simband.core.part import compilable
+from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
-from simband.core.vectors import argmin, normalise
+from simband.core.vectors import add_scaled, argmin, normalise
 from simband.learners.weighted import ImportanceWeighted
+from simband.learners.weights import exponential_among
 
 
 @compilable
@@ -23,12 +24,22 @@ class DAdaExp3(ImportanceWeighted):
         self.O_t = 0
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        self.L[arm] += self._weighted(loss, origin)
+        self.L[arm] += self._estimate(arm, loss, self._p_at(origin))
+
+    def policy_among(self, available: Mask) -> Floats:
+        return exponential_among(self.L, self._rate(), available)
+
+    def _charge_absences(self) -> None:
+        add_scaled(self.L, 1.0, self.absences.revised_charge)
+
+    def _rate(self) -> float:
+        K = len(self.L)
+        return math.sqrt(math.log(K) / (max(self.t, 1) * K + self.O_t))
 
     def _choose_p(self) -> None:
         L, p, K = self.L, self.p, len(self.p)
         self.O_t += self.p_at_origin.count
-        eta = math.sqrt(math.log(K) / (self.t * K + self.O_t))
+        eta = self._rate()
         least = L[argmin(L)]
         for k in range(K):  # from the totals, since the new rate applies to all past losses
             p[k] = math.exp(eta * (least - L[k]))

@@ -49,9 +49,9 @@ class Skipper(EXP3):
         return self.given.get("eta") or 1 / (4 * math.e * self.threshold)
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        estimate = self._weighted(loss, origin)
+        p = self._p_at(origin)
         if self.t - origin < self.threshold:
-            self.weights.add(arm, estimate)
+            self.weights.add(arm, self._estimate(arm, loss, p))
 
 
 def _threshold(problem: Problem) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from simband.core import migrations, validation
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
-from simband.core.vectors import draw, normalise
+from simband.core.vectors import draw, restricted
 from simband.learners.base import Learner, given
 from simband.learners.weights import TINY, FlooredWeights
 
@@ -50,13 +50,17 @@ class DEXP3(Learner):
         self.eta, self.delta1, self.delta2 = _tune(problem, self.tuning, **self.given)
         self.rng = rng
         self.w = FlooredWeights(problem.arms, floor=self.delta2 / problem.arms)
-        self.chance = np.zeros(problem.arms)
+        self.chance, self.has_met_mask = np.zeros(problem.arms), False
 
     def act(self) -> int:
         self.w.freeze()  # (9): the updates so far become p_t
+        if self.has_met_mask:
+            self._note(self.policy())
         return self.w.tree.draw(self.rng.random())
 
     def observe(self, arm: int, loss: float) -> None:
+        if self.has_met_mask:  # divide by the arm's chance, or it would gain by being unavailable
+            loss = loss * self.w.frozen(arm) / self.w.frozen_sum / max(self.chance[arm], TINY)
         estimate = loss / self.w.frozen(arm) * self.w.frozen_sum  # (5): over p_t, not p at origin
         self.w.multiply(arm, math.exp(-self.eta * min(self.delta1, estimate)))  # (6)
         self.w.normalise_and_floor()  # (7)
@@ -66,18 +70,20 @@ class DEXP3(Learner):
 
     def act_among(self, available: Mask) -> int:
         """Draw from p restricted to the available arms, and note each arm's recent chance."""
-        self.act()
-        chances = self.w.tree.weights * available
-        normalise(chances)
-        rate = 1 / min(self.w.freezes, 10 * len(chances))
-        for arm in range(len(chances)):
-            self.chance[arm] += rate * (chances[arm] - self.chance[arm])
+        self.w.freeze()
+        self.rng.random()  # unused, but a stored learner must go on as it would have
+        chances = restricted(self.w.tree.weights, available)
+        self._note(chances)
+        self.has_met_mask = True
         return draw(chances, self.rng)
 
     def observe_among(self, arm: int, loss: float, utility: float) -> None:
-        """Divide by that chance instead of p, or an arm would gain by being unavailable."""
-        times_p_t = loss * self.w.frozen(arm) / self.w.frozen_sum
-        self.observe(arm, times_p_t / max(self.chance[arm], TINY))
+        self.observe(arm, loss)
+
+    def _note(self, chances: Floats) -> None:
+        rate = 1 / min(self.w.freezes, 10 * len(chances))
+        for arm in range(len(chances)):
+            self.chance[arm] += rate * (chances[arm] - self.chance[arm])
 
     __setstate__ = migrations.dexp3
 

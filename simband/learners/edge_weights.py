@@ -6,7 +6,7 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from simband.core import validation
+from simband.core import migrations, validation
 from simband.core.part import Floats, Integers, compilable
 from simband.core.problem import Problem
 from simband.core.vectors import assign
@@ -69,7 +69,7 @@ class EdgeWeights(Learner):
         self.beta = self.given.get("beta", math.sqrt(m * math.log(20 * E) / (T * E)))
         self.log_w, self.onward, self.q, self.path = (np.zeros(routes.dim) for _ in range(4))
         self.log_H, self.reach = np.zeros(len(depth)), np.zeros(len(depth))
-        self.q_at_origin = Memos(routes.dim)
+        self.q_at_origin = Memos(routes.dim, problem.max_waiting)
         self.t = 0
 
     def act(self) -> Floats:
@@ -87,6 +87,8 @@ class EdgeWeights(Learner):
         return path
 
     def observe(self, losses: Floats, origin: int) -> None:
+        if self.q_at_origin.has_given_up(origin):
+            return
         signed = self.q_at_origin.pop_row(origin)
         for edge in range(len(signed)):  # step 4
             gain = self.span[edge] - losses[edge] if signed[edge] > 0 else 0.0
@@ -118,6 +120,8 @@ class EdgeWeights(Learner):
                 remaining -= self.onward[edge]
                 if remaining < 0 or edge + 1 == len(tails) or tails[edge + 1] != node:
                     self.path[edge], node, remaining = 1.0, self.heads[edge], self.rng.random()
+
+    __setstate__ = migrations.waiting
 
 
 def _cover(routes: Paths) -> Floats:

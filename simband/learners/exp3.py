@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from simband.core.part import Floats, compilable
+from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
 from simband.learners.base import given
 from simband.learners.weighted import ImportanceWeighted
-from simband.learners.weights import ExponentialWeights
+from simband.learners.weights import ExponentialWeights, exponential_among
 
 
 @compilable
@@ -44,7 +44,13 @@ class EXP3(ImportanceWeighted):
         return arm, self.weights.probability(arm)
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        self.weights.add(arm, self._weighted(loss, origin))  # (3)
+        self.weights.add(arm, self._estimate(arm, loss, self._p_at(origin)))  # (3)
 
     def policy(self) -> Floats:
         return self.weights.tree.probabilities()
+
+    def policy_among(self, available: Mask) -> Floats:
+        return exponential_among(self.weights.totals, self.weights.eta, available)
+
+    def _charge_absences(self) -> None:
+        self.weights.add_to_all(self.absences.revised_charge)

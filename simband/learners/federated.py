@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from simband.core import validation
+from simband.core import migrations, validation
 from simband.core.part import Floats, compilable
 from simband.core.problem import Problem
 from simband.core.vectors import add_scaled
@@ -26,7 +26,7 @@ class Server(Descent):
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self._begin(problem)
         self.buffer, self.buffered = np.zeros(len(self.x)), 0.0
-        self.version_at_origin = Memos()
+        self.version_at_origin = Memos(limit=problem.max_waiting)
         self.version = self.t = 0
 
     def _send(self) -> Floats:
@@ -42,6 +42,8 @@ class Server(Descent):
         self.buffer.fill(0.0)
         self.buffered = 0.0
         self.version += 1
+
+    __setstate__ = migrations.waiting
 
 
 @compilable
@@ -85,6 +87,8 @@ class FedBuff(Server):
         return self._send()
 
     def observe(self, update: Floats, origin: int) -> None:
+        if self.version_at_origin.has_given_up(origin):
+            return
         add_scaled(self.buffer, 1 / math.sqrt(1 + self._staleness(origin)), update)
         self.buffered += 1
         if self.buffered == self.buffer_size:
@@ -104,13 +108,15 @@ class FedAsync(Server):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         super().start(problem, rng)
-        self.x_at_origin = Memos(len(self.x))
+        self.x_at_origin = Memos(len(self.x), problem.max_waiting)
 
     def act(self) -> Floats:
         self.x_at_origin.put_row(self.t + 1, self.x)
         return self._send()
 
     def observe(self, update: Floats, origin: int) -> None:
+        if self.version_at_origin.has_given_up(origin):
+            return
         sent, away = self.x_at_origin.pop_row(origin), self.buffer
         for k in range(len(away)):
             away[k] = self.x[k] - (sent[k] - self.eta * update[k])

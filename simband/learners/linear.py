@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from simband.core import validation
-from simband.core.part import Floats, compilable
+from simband.core import migrations, validation
+from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
 from simband.core.vectors import add_scaled, argmin
 from simband.learners.base import Learner
@@ -30,10 +30,20 @@ class OnTheFly(Learner):
         self.V_inverse = np.repeat(np.eye(d)[:, :, None], K, axis=2)
         self.B, self.solved = np.zeros((d, K)), np.zeros((d, K))
         self.mean, self.norm, self.score = np.zeros(K), np.zeros(K), np.zeros(K)
-        self.context_at_origin = Memos(d)
+        self.context_at_origin = Memos(d, problem.max_waiting)
         self.conversions, self.t = 1.0, 0
 
     def act(self, context: Floats) -> int:  # type: ignore[override]
+        self._predict(context)
+        return self._play(argmin(self.score), context)
+
+    def act_among(self, available: Mask, context: Floats) -> int:
+        self._predict(context)
+        for arm in range(len(available)):
+            self.score[arm] = self.score[arm] if available[arm] else math.inf
+        return self._play(argmin(self.score), context)
+
+    def _predict(self, context: Floats) -> None:
         self.t += 1
         solved, mean, norm = self.solved, self.mean, self.norm
         mean.fill(0.0)
@@ -47,7 +57,9 @@ class OnTheFly(Learner):
             for arm in range(len(mean)):
                 mean[arm] += row[arm] * B[arm]
         self._score()
-        arm = argmin(self.score)
+
+    def _play(self, arm: int, context: Floats) -> int:
+        solved, norm = self.solved, self.norm
         for i in range(len(context)):  # Sherman and Morrison
             for j in range(len(context)):
                 self.V_inverse[i, j, arm] -= solved[i, arm] * solved[j, arm] / (1 + norm[arm])
@@ -56,6 +68,8 @@ class OnTheFly(Learner):
         return arm
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
+        if self.context_at_origin.has_given_up(origin):
+            return
         context = self.context_at_origin.pop_row(origin)
         self.conversions += 1 - loss
         for i in range(len(context)):
@@ -71,6 +85,8 @@ class OnTheFly(Learner):
     def _noise(self) -> float:
         """A reward's deviation is at most the root of its mean, and at most 1/2."""
         return math.sqrt(min(0.25, self.conversions / self.t))
+
+    __setstate__ = migrations.waiting
 
 
 @compilable

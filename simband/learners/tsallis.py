@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from simband.core import validation
-from simband.core.part import Floats, compilable
+from simband.core.part import Floats, Mask, clone, compilable
 from simband.core.problem import Problem
-from simband.core.vectors import argmin, normalise
-from simband.learners.memos import Memos
+from simband.core.vectors import add_scaled, argmin, normalise, restricted
 from simband.learners.weighted import ImportanceWeighted
+
+#: A total loss that leaves an arm no chance.
+OUT_OF_PLAY = 1e30
 
 
 @compilable
@@ -69,7 +71,21 @@ class TsallisINF(ImportanceWeighted):
         self.leader = Leader(problem.arms)
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        self.L[arm] += self._weighted(loss, origin)
+        self.L[arm] += self._estimate(arm, loss, self._p_at(origin))
+
+    def policy_among(self, available: Mask) -> Floats:
+        """The leader of those arms alone. In p, arms far behind have much the same chance."""
+        L, p = self.L.copy(), np.zeros(len(self.L))
+        for arm in range(len(L)):
+            L[arm] = L[arm] if available[arm] else OUT_OF_PLAY
+        clone(self.leader).solve(L, math.sqrt(max(self.t, 1)), self._entropy_weight(), p)
+        return restricted(p, available)
+
+    def _charge_absences(self) -> None:
+        add_scaled(self.L, 1.0, self.absences.revised_charge)
+
+    def _entropy_weight(self) -> float:
+        return 0.0
 
     def _choose_p(self) -> None:
         self.leader.solve(self.L, math.sqrt(self.t), 0.0, self.p)
@@ -91,25 +107,22 @@ class ZimmertSeldin(TsallisINF):
         super().start(problem, rng)
         self.scale = (1 if self.skips else 2) / math.log(problem.arms)
         self.O_t = self.counted = 0
-        # Slots up to `marked` no longer count. Each later one is filed as 1 while outstanding.
-        self.marked = 0
-        self.is_outstanding = Memos()
+        self.marked = 0  # slots up to this one no longer count
+
+    def _entropy_weight(self) -> float:
+        return math.sqrt(self.scale * self.O_t)
 
     def _choose_p(self) -> None:
+        self.counted = min(self.counted, self.p_at_origin.count)  # it may have given some up
         self.O_t += self.counted
-        c = math.sqrt(self.scale * self.O_t)
+        c = self._entropy_weight()
         self.leader.solve(self.L, math.sqrt(self.t), c, self.p)
         self.counted += 1
-        if self.skips:
-            self.is_outstanding.put(self.t, 1.0)
-            while self.t - (self.marked + 1) > c:
-                self.marked += 1
-                self.counted -= int(self.is_outstanding.pop(self.marked))
+        while self.skips and self.t - (self.marked + 1) > c:
+            self.marked += 1
+            self.counted -= int(self.p_at_origin.holds(self.marked))
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
-        self.L[arm] += self._weighted(loss, origin)
-        if origin > self.marked:
+        self.L[arm] += self._estimate(arm, loss, self._p_at(origin))
+        if origin > max(self.marked, self.p_at_origin.given_up):
             self.counted -= 1
-            if self.skips:
-                self.is_outstanding.pop(origin)
-                self.is_outstanding.put(origin, 0.0)

@@ -1,16 +1,23 @@
 """The base of the learners that divide each loss by the probability at its origin."""
 
+import math
+
 import numpy as np
 
-from simband.core.part import Floats
+from simband.core import migrations
+from simband.core.part import Floats, Mask
 from simband.core.problem import Problem
 from simband.core.vectors import draw
+from simband.learners.absences import Absences
 from simband.learners.base import Learner
 from simband.learners.memos import Memos
 
 
 class ImportanceWeighted(Learner):
-    """Remembers the probability of each play until its feedback comes."""
+    """Remembers the probability of each play until its feedback comes.
+
+    Under a mask, that is its chance among the available arms.
+    """
 
     sees = "known delay"
     #: Every arm's probability. A subclass that keeps none writes `_draw` and `policy` itself.
@@ -18,7 +25,8 @@ class ImportanceWeighted(Learner):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self.rng = rng
-        self.p_at_origin = Memos()
+        self.p_at_origin = Memos(limit=problem.max_waiting)
+        self.absences = Absences(problem.arms)
         self.t = 0
 
     def act(self) -> int:
@@ -27,11 +35,29 @@ class ImportanceWeighted(Learner):
         self.p_at_origin.put(self.t, probability)
         return arm
 
+    def act_among(self, available: Mask) -> int:
+        self.t += 1
+        self.absences.note(available, self.t)
+        self._charge_absences()
+        self._choose_p()
+        chances = self.policy_among(available)
+        arm = draw(chances, self.rng)
+        self.p_at_origin.put(self.t, chances[arm])
+        return arm
+
     def policy(self) -> Floats:
         return self.p
 
-    def _weighted(self, loss: float, origin: int) -> float:
-        return loss / self.p_at_origin.pop(origin)
+    def _p_at(self, origin: int) -> float:
+        """Infinite where it has given up, so that the loss counts for nothing."""
+        return math.inf if self.p_at_origin.has_given_up(origin) else self.p_at_origin.pop(origin)
+
+    def _estimate(self, arm: int, loss: float, p: float) -> float:
+        self.absences.estimated[arm] += loss / p
+        return loss / p
+
+    def _charge_absences(self) -> None:
+        raise NotImplementedError
 
     def _draw(self) -> tuple[int, float]:
         self._choose_p()
@@ -40,3 +66,5 @@ class ImportanceWeighted(Learner):
 
     def _choose_p(self) -> None:
         pass
+
+    __setstate__ = migrations.waiting

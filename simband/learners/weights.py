@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from simband.core.part import Floats, compilable
+from simband.core.part import Floats, Mask, compilable
+from simband.core.vectors import add_scaled, normalise
 
 #: A weight of 1 in whole units, and the total below which the units become too coarse.
 ONE, LOW = 2.0**61, 2.0**-8
@@ -121,6 +122,10 @@ class ExponentialWeights:
         if self.tree.total < LOW:
             self._rescale()
 
+    def add_to_all(self, losses: Floats) -> None:
+        add_scaled(self.totals, 1.0, losses)
+        self._rescale()
+
     def _rescale(self) -> None:
         totals, weights = self.totals, self.tree.weights
         least, total = math.inf, 0.0
@@ -134,3 +139,15 @@ class ExponentialWeights:
         for arm in range(len(totals)):
             weights[arm] *= self.scale
         self.tree.resum()
+
+
+def exponential_among(totals: Floats, eta: float, available: Mask) -> Floats:
+    """Chances in proportion to exp(-eta L), from the totals, since the weights may all be 0."""
+    chances, least = np.zeros(len(totals)), math.inf
+    for arm in range(len(totals)):
+        least = min(least, totals[arm]) if available[arm] else least
+    for arm in range(len(totals)):
+        if available[arm]:
+            chances[arm] = math.exp(eta * (least - totals[arm]))
+    normalise(chances)
+    return chances

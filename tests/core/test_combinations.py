@@ -146,8 +146,12 @@ def varied(base, **members):
     ("world", "learner", "cause"),
     [
         (varied(Shelf, has_masks=True), learners.DEXP3(), r"needs a method available_arms\(t\)"),
-        (SoldOut(), learners.EXP3(), r"it needs act_among\(available\)"),
-        (SoldOut(), learners.OTFLinUCB(), r"it needs act_among\(available, context\)"),
+        (SoldOut(), spy()[0], r"it needs act_among\(available\)"),
+        (
+            SoldOut(),
+            learners.BOLD(learners.QPMD(spy()[0])),
+            r"QPMD wraps Spy\(\), which needs act_",
+        ),
         (varied(SoldOut, regret_kind="hindsight"), learners.DEXP3(), "no fixed arm"),
         (varied(Target, available_arms=SoldOut.available_arms), learners.DBGD(), "offers points"),
         (varied(SoldOut, available_arms=lambda *_: [0, 0, 0]), learners.Auto(), "with one True"),

@@ -18,7 +18,7 @@ from simband import federation, learners, nature
 from simband.cli import simband
 from simband.federation import Bandwidth, Devices, Fleet, Selection, Shards, Training
 from simband.federation.devices import Workload
-from tests.helpers import agrees, started
+from tests.helpers import agrees, spy, started
 
 INF = math.inf
 
@@ -250,7 +250,7 @@ def test_only_available_devices_can_be_chosen():
     with pytest.raises(ValueError, match="arm 0, which is not available"):
         selecting({"it": Stubborn()}).run(1)
     with pytest.raises(ValueError, match="needs act_among"):
-        selecting({"it": learners.EXP3()})
+        selecting({"it": spy()[0]})
 
 
 def test_dexp3_does_not_reward_an_arm_for_being_away():
