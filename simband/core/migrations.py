@@ -166,3 +166,18 @@ def delayed_ucb(learner: object, state: dict[str, Any]) -> None:
             new.history.record(slot, totals[slot])
         new.recount()
     vars(learner).update(state)
+
+
+def sizes(learner: Any) -> tuple[int, tuple[int, ...]] | None:
+    """In format 1, `start` did not note the arms or dimensions, and the shape of a context."""
+    own = vars(learner)
+    if "V_inverse" in own:
+        return own["B"].shape[1], own["B"].shape[:1]
+    if "last" in own and "arms" in own:
+        return own["arms"], (1,)
+    for name in own.keys() & {"plays", "losses", "head", "chosen_at", "p"}:
+        return len(own[name]), (1,)
+    try:
+        return (size, (1,)) if (size := len(learner.policy())) else None
+    except AttributeError:  # it was never started
+        return None
