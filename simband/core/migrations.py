@@ -175,7 +175,7 @@ def sizes(learner: Any) -> tuple[int, tuple[int, ...]] | None:
         return own["B"].shape[1], own["B"].shape[:1]
     if "last" in own and "arms" in own:
         return own["arms"], (1,)
-    for name in own.keys() & {"plays", "losses", "head", "chosen_at", "p"}:
+    for name in own.keys() & {"plays", "conversions", "losses", "head", "chosen_at", "p"}:
         return len(own[name]), (1,)
     try:
         return (size, (1,)) if (size := len(learner.policy())) else None
