@@ -175,7 +175,7 @@ def test_the_delay_correction_is_em_over_single_plays(batch, mean_delay, slots, 
         made = 1 + np.flatnonzero(arms[1 : t + 1] == arm)
         exposure = fit_play_by_play(t + 1 - made, due[made] <= t, due[made] + 1 - made)
         assert learner.exposure[arm] == pytest.approx(exposure, rel=error)
-        assert exposure < 0.99 * len(made)
+        assert exposure < (1 - 10 * error) * len(made)  # so there was something to correct
 
 
 def test_with_no_delay_the_correction_leaves_plain_thompson_sampling():
