@@ -109,7 +109,7 @@ def dexp3(learner: object, state: dict[str, Any]) -> None:
         vars(weights).update(zip(new.split(), map(state.pop, old.split()), strict=True))
         state["w"] = weights
     if "chance" in state:  # and it did not note whether it had met a mask
-        state = {"has_met_mask": bool(state["chance"].any())} | state
+        state = state | {"has_met_mask": state.get("has_met_mask", bool(state["chance"].any()))}
     vars(learner).update(state)
 
 
@@ -124,7 +124,7 @@ def clw(learner: object, state: dict[str, Any]) -> None:
 def memos(table: object, state: dict[str, Any]) -> None:
     """In format 1, `Memos` never gave up, and searched all of its table."""
     added = {"limit": sys.maxsize, "given_up": 0, "reach": len(state["origins"])}
-    vars(table).update(added | state)
+    vars(table).update(state | added | state)
 
 
 def waiting(learner: object, state: dict[str, Any]) -> None:
