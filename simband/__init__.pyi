@@ -14,6 +14,7 @@ from .experiment.checks import check_learner as check_learner
 from .experiment.experiment import Experiment as Experiment
 from .experiment.lineup import Undelayed as Undelayed
 from .learners import Learner as Learner
+from .learners.base import load_learner as load_learner
 from .nature.domains import Ball as Ball
 from .nature.domains import Box as Box
 from .nature.domains import Simplex as Simplex

@@ -24,6 +24,8 @@ IS_CHECKED = True
 
 #: The packages that define parts. Their code is the user's, even if it is installed.
 own_packages: set[str] = set()
+#: For each method that checks its arguments, the bare one, which compiled code takes instead.
+UNGUARDED: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
 class Part:
@@ -128,6 +130,10 @@ def is_built_in(thing: object) -> bool:
     """Whether a class, an instance or a function is simband's own. A scenario's is not."""
     module = thing.__module__ or ""
     return module.startswith("simband.") and not module.startswith("simband.scenarios")
+
+
+def unguarded(member: Any) -> Any:
+    return UNGUARDED.get(member, member) if inspect.isfunction(member) else member
 
 
 def fresh(part: T) -> T:

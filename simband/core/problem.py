@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,7 +113,7 @@ class Problem:
         """A sample of the delays of the best loss, in slots; infinite where it is never heard."""
         if self._delays is None:
             raise ValueError("this learner needs Problem(delays=...)")
-        self._delays = np.ravel(self._delays() if callable(self._delays) else self._delays)
+        self._delays = np.ravel(_value(self._delays))
         self.told["delays"] = "their distribution"
         return self._delays.astype(float)
 
@@ -132,11 +133,21 @@ class Problem:
             max_waiting=self.max_waiting,
         )
 
+    def settled(self) -> Problem:
+        """A copy in which all that was given as a function has been worked out."""
+        other = copy.copy(self)
+        other._facts = {name: _value(fact) for name, fact in self._facts.items()}
+        other._delays = _value(self._delays)
+        return other
+
     def _tell(self, name: str) -> int:
         if name not in self.told:
             fact = self._facts[name]
             if fact is None:
                 raise ValueError(f"this learner's tuning needs Problem({name}=...)")
-            value = fact() if callable(fact) else fact
-            self.told[name] = validation.whole(name, value, least=int(name == "horizon"))
+            self.told[name] = validation.whole(name, _value(fact), least=int(name == "horizon"))
         return int(self.told[name])
+
+
+def _value(fact: Any) -> Any:
+    return fact() if callable(fact) else fact

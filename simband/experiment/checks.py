@@ -13,6 +13,7 @@ from simband.engine.job import why_not_compilable
 from simband.engine.rules import rules_for
 from simband.experiment.dispatch import explain
 from simband.experiment.experiment import Experiment
+from simband.experiment.tracing import DeferredTrace
 from simband.learners import Learner, Uniform
 from simband.nature import Bernoulli, ConvexNature, EdgeTable, Nature, Quadratic, Table
 from simband.nature.domains import Ball, Box, Domain, Simplex
@@ -85,7 +86,8 @@ def _trace(
 ) -> Trace:
     name = type(learner).__name__
     trace = Experiment(nature, channel, {name: learner}, horizon).trace(name, engine=engine)
-    if trace.policy is not None and not isinstance(nature, ConvexNature):
+    is_costly = isinstance(trace, DeferredTrace) and horizon > SHORT
+    if not is_costly and trace.policy is not None and not isinstance(nature, ConvexNature):
         valid = (trace.policy >= 0).all(axis=1) & (abs(trace.policy.sum(axis=1) - 1) < 1e-6)
         valid &= trace.policy.shape[1] == nature.arms
         slot = valid.argmin()

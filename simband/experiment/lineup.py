@@ -10,7 +10,8 @@ from simband.core.feedback.arms import ArmLossAmong
 from simband.core.part import check_unchanged
 from simband.experiment.settings import as_set
 from simband.learners import Learner
-from simband.learners.base import Sees, check_base_takes_masks
+from simband.learners.base import Sees
+from simband.learners.guards import check_base_takes_masks
 from simband.nature import ConvexNature, Nature
 from simband.nature.base import AGAINST_MEANS, RegretKind
 from simband.nature.domains import Domain

@@ -1,6 +1,7 @@
 """The interface of a learner."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from simband.core import validation
 from simband.core.part import Floats, Mask, Part, is_built_in
 from simband.core.problem import Problem
 from simband.core.vectors import restricted
+from simband.learners.guards import guard_methods
 
 Sees = Literal["anonymous", "unknown delay", "known delay", "full"]
 
@@ -39,6 +41,11 @@ class Learner(Part):
     #: Where nature has a mask: ``act_among(available)``, with the context next if it is used.
     act_among: Callable[..., int]
 
+    def __init_subclass__(cls, **settings: object) -> None:
+        super().__init_subclass__(**settings)
+        if is_built_in(cls):
+            guard_methods(cls)
+
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         """Set up for a run. Draw all random numbers from ``rng``."""
 
@@ -58,6 +65,28 @@ class Learner(Part):
         """Where else the loss is evaluated, as rows of offsets from the point just played."""
         return np.empty((0, 0))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write its whole state as JSON, for `load_learner`. The file is replaced in one step."""
+        from simband.learners import saving  # here, so that it is no part of compiled code's digest
+
+        saving.save(self, path)
+
+
+guard_methods(Learner)
+
+
+def load_learner(path: str | os.PathLike[str], classes: Iterable[type] = ()) -> Learner:
+    """The learner that `Learner.save` wrote, which goes on exactly as that one would have.
+
+    Nothing that the file names is imported or called. It may name simband's learners and domains,
+    your own parts and ``@compilable`` classes once they are defined, and any of ``classes``.
+    """
+    from simband.learners import saving
+
+    if not isinstance(learner := saving.load(path, classes), Learner):
+        raise ValueError(f"{path} is not a saved learner")
+    return learner
+
 
 def given(**settings: float | None) -> dict[str, float]:
     """The positive settings that the user chose; a tuning supplies the others."""
@@ -75,15 +104,3 @@ def arm_learner(wrapper: str, base: Learner) -> Learner:
     if base.uses_context:
         raise ValueError(f"{wrapper} cannot pass contexts on to {base}")
     return base
-
-
-def check_base_takes_masks(wrapper: Learner) -> None:
-    """Refuse a mask for a built-in wrapper whose learner cannot take one."""
-    base = vars(wrapper).get("base")
-    if is_built_in(wrapper) and isinstance(base, Learner):
-        if not hasattr(base, "act_among"):
-            raise ValueError(
-                f"{type(wrapper).__name__} wraps {base}, which needs act_among(available), "
-                "since not every arm can be played"
-            )
-        check_base_takes_masks(base)

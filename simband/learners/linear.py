@@ -15,6 +15,7 @@ from simband.core.problem import Problem
 from simband.core.vectors import add_scaled, argmin
 from simband.learners.base import Learner
 from simband.learners.memos import Memos
+from simband.learners.propensities import chances_of_largest, deferred
 
 
 class OnTheFly(Learner):
@@ -136,3 +137,20 @@ class LinearThompson(OnTheFly):
         for arm in range(len(self.score)):
             deviation = noise * math.sqrt(max(self.norm[arm], 0.0))
             self.score[arm] = -self.mean[arm] - deviation * self.rng.standard_normal()
+
+    @deferred
+    def policy(self) -> Floats:
+        """The arms' chances in the latest context. Just after `act`, they are that decision's."""
+        return self.policy_among(np.ones(len(self.mean), dtype=np.bool_))
+
+    def policy_among(self, available: Mask) -> Floats:
+        from scipy import special
+
+        if not (self.norm > 0).all():  # before any context, or for one of zeros, all scores tie
+            return (np.arange(len(self.mean)) == np.argmax(available)).astype(float)
+        deviations = self._noise() * np.sqrt(self.norm)
+        return chances_of_largest(
+            lambda x: special.ndtr((x - self.mean) / deviations),
+            lambda u: self.mean + deviations * special.ndtri(u),
+            available,
+        )

@@ -16,7 +16,9 @@ from simband.learners.memos import Memos
 class ImportanceWeighted(Learner):
     """Remembers the probability of each play until its feedback comes.
 
-    Under a mask, that is its chance among the available arms.
+    Under a mask, that is its chance among the available arms, plus a little, as in Neu's implicit
+    exploration (NeurIPS 2015). Otherwise one unlikely play could put the second best arm so far
+    behind that it is passed over when the best is away.
     """
 
     sees = "known delay"
@@ -42,7 +44,8 @@ class ImportanceWeighted(Learner):
         self._choose_p()
         chances = self.policy_among(available)
         arm = draw(chances, self.rng)
-        self.p_at_origin.put(self.t, chances[arm])
+        slack = 0.5 / math.sqrt(len(chances) * self.t) if self.absences.total_missed else 0.0
+        self.p_at_origin.put(self.t, chances[arm] + slack)
         return arm
 
     def policy(self) -> Floats:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from types import CellType, CodeType, FunctionType
 
 from simband.core.fingerprints import Unidentifiable, digest, fingerprint
-from simband.core.part import is_built_in
+from simband.core.part import is_built_in, unguarded
 from simband.core.reflection import code_blocks, steps_of
 from simband.engine.compiled.idioms import respelled
 
@@ -76,7 +76,7 @@ def _is_private(name: str) -> bool:
 def _members(cls: type) -> Iterator[tuple[str, FunctionType, object]]:
     for name in dir(cls):
         if name not in ALWAYS_PYTHON and (name in OPERATORS or not name.startswith("__")):
-            function = member = inspect.getattr_static(cls, name)
+            function = member = unguarded(inspect.getattr_static(cls, name))
             if isinstance(member, property):
                 function = member.fget
             elif isinstance(member, staticmethod):
@@ -97,7 +97,8 @@ def _with_super_resolved(function: FunctionType, cls: type, reached: list) -> Fu
     numba cannot read the instructions for ``super()``, so they are replaced where they stand.
     The copy, and each function that it reaches in that way, is added to ``reached``.
     """
-    homes = [at for at, base in enumerate(cls.__mro__) if function in vars(base).values()]
+    members = (map(unguarded, vars(base).values()) for base in cls.__mro__)
+    homes = [at for at, own in enumerate(members) if function in own]
     function = function if is_built_in(function) else respelled(function)
     code = function.__code__
     if "super" not in code.co_names or not homes:
@@ -113,7 +114,9 @@ def _with_super_resolved(function: FunctionType, cls: type, reached: list) -> Fu
         if not ends or ends[0] - at > 5 or len(names) > 127:
             continue
         name, later = steps[ends[0]].argval, cls.__mro__[homes[0] + 1 :]
-        inherited = next((vars(base)[name] for base in later if name in vars(base)), None)
+        inherited = next(
+            (unguarded(vars(base)[name]) for base in later if name in vars(base)), None
+        )
         if isinstance(inherited, FunctionType):
             scope[f"inherited_{name}"] = _with_super_resolved(inherited, cls, reached)
             raw[step.offset + 1] = len(names) << 1

@@ -13,7 +13,7 @@ import numba
 
 from simband.core import vectors
 from simband.core.fingerprints import digest, fingerprint
-from simband.core.part import Part, clone, is_built_in
+from simband.core.part import Part, clone, is_built_in, unguarded
 from simband.core.reflection import code_blocks, globals_of, is_users
 from simband.engine.compiled.idioms import respelled
 from simband.engine.compiled.pipelines import Checked, Trusted, Users
@@ -68,7 +68,7 @@ def _compiled(value: object, user: FunctionType, checked: bool) -> object:
         # As in Base.observe(self, ...) or Mine.RATE: stand in for the class.
         stand_in = ModuleType(value.__name__)
         for name in {name for block in code_blocks(user.__code__) for name in block.co_names}:
-            if (member := inspect.getattr_static(value, name, None)) is not None:
+            if (member := unguarded(inspect.getattr_static(value, name, None))) is not None:
                 is_callable = is_helper(member := getattr(member, "__func__", member))
                 setattr(stand_in, name, jitted(member, checked) if is_callable else member)
         return stand_in
