@@ -12,8 +12,6 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 #: Format 1: what has moved or has a new name, under ``simband.``.
 MOVED = {
     "parts": "core.part",
@@ -146,6 +144,8 @@ def waiting(learner: object, state: dict[str, Any]) -> None:
 def delayed_ucb(learner: object, state: dict[str, Any]) -> None:
     """In format 1, DelayedUCB kept every play within its longest delay, and had no `Exposure`."""
     if "played" in state:
+        import numpy as np  # here, since `import simband` loads this module
+
         old = map(state.pop, ("ages", "rises", "played", "plays", "counted", "t"))
         ages, rises, ring, plays, _, t = old
         kind = pkgutil.resolve_name("simband.learners.delayed_ucb.Exposure")

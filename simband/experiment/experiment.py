@@ -90,17 +90,21 @@ class Experiment:
                 f"a trace of {world.horizon:,} slots could hold over "
                 f"{validation.MAX_TRACE_VALUES:,} numbers; trace a shorter horizon"
             )
-        return traced(self._job(learner, seed, engine), validation.whole("run", run, least=0))
+        plan = self._plan(learner, seed, engine)
+        return traced(plan, learner, validation.whole("run", run, least=0))
 
     def started(self, learner: str, seed: int = 0, run: int = 0) -> Learner:
         """A learner as it stands before slot 1 of that run, ready to be driven by a service."""
         return self._job(learner, seed, "simpy").start(run)[0].gate.learner
 
     def _job(self, learner: str, seed: int, engine: str) -> Job:
+        return self._plan(learner, seed, engine).jobs[learner]
+
+    def _plan(self, learner: str, seed: int, engine: str) -> Plan:
         validation.one_of("learner", learner, list(self.learners))
         world = self.world()
         world = world._replace(entrants={learner: world.entrants[learner]})
-        return Plan(world, seed, engine, runs=1).jobs[learner]
+        return Plan(world, seed, engine, runs=1)
 
     def world(self) -> World:
         """The checked parts. Checking again for each run catches fields that were changed."""

@@ -10,16 +10,16 @@ from simband.core.part import Floats, fresh
 from simband.engine.job import Job
 from simband.engine.ledger import Totals
 from simband.engine.players import OnSimPy
+from simband.experiment.plan import Plan
 from simband.experiment.runner import trace_job
 from simband.learners.propensities import has_deferred_policy
 from simband.results import Trace
 
 
-def traced(job: Job, run: int) -> Trace:
+def traced(plan: Plan, name: str, run: int) -> Trace:
+    job = plan.jobs[name]
     trace = trace_job(job, run)
-    if trace.policy is None and has_deferred_policy(job.start(run)[0].gate.learner):
-        return DeferredTrace.of(trace, job, run)
-    return trace
+    return DeferredTrace.of(trace, job, run) if has_deferred_policy(plan.started[name]) else trace
 
 
 class DeferredTrace(Trace):

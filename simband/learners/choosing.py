@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from simband.core.part import Floats, Mask
+from simband.core.vectors import argmin
 from simband.learners.base import Learner
 
 
@@ -39,8 +40,10 @@ def is_offered(available: Mask | None, arm: int) -> bool:
 
 def argmin_among(values: Floats, available: Mask | None) -> int:
     """The first of the arms on offer with the least value."""
+    if available is None:
+        return argmin(values)
     chosen, least = -1, math.inf
     for arm in range(len(values)):
-        if (values[arm] < least or chosen < 0) and is_offered(available, arm):
+        if available[arm] and (values[arm] < least or chosen < 0):
             chosen, least = arm, values[arm]
     return chosen
