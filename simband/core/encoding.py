@@ -84,7 +84,8 @@ class Encoder:
         return found | {"order": order, "values": values}
 
     def _object(self, value: Any, where: str) -> dict[str, Any]:
-        state = dict((value.settled() if type(value) is Problem else value).__getstate__() or {})
+        whole: Any = value.settled() if type(value) is Problem else value
+        state = dict(whole.__getstate__() or {})
         if isinstance(value, Part) and "_made_with" in state:
             arguments, named = state["_made_with"]
             state["_made_with"] = (
@@ -155,7 +156,7 @@ class Decoder:
 
     def _container(self, node: dict[str, Any], kind: str) -> Any:
         if kind in _SEQUENCES:
-            empty = deque(maxlen=node["maxlen"]) if kind == "deque" else _SEQUENCES[kind]()
+            empty: Any = deque(maxlen=node["maxlen"]) if kind == "deque" else _SEQUENCES[kind]()
             made = self._noted(node, empty)
             (made.update if kind == "set" else made.extend)(map(self.decode, node["items"]))
             return made

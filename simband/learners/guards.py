@@ -20,6 +20,7 @@ from simband.core.problem import Problem
 
 #: How far rounding may carry a rescaled loss past 0 or 1.
 SLACK = 1e-9
+_NUMBERS = (float, int, np.bool_, Real)  # the quickest to test come first
 #: Whatever a learner passes to itself, or to a learner inside it, is meant.
 _is_inside = ContextVar("is_inside", default=False)
 
@@ -99,16 +100,20 @@ def _origin(learner: Any, origin: Any) -> int:
     return origin
 
 
+def _is_number(value: object) -> bool:
+    return isinstance(value, _NUMBERS)
+
+
 def _loss(learner: Any, loss: Any) -> float:
     if type(loss) is float and 0 <= loss <= 1:
         return loss
-    if not isinstance(loss, Real | np.bool_) or not -SLACK <= loss <= 1 + SLACK:
+    if not _is_number(loss) or not -SLACK <= loss <= 1 + SLACK:
         raise ValueError(f"the loss must be a number from 0 to 1, not {loss!r}")
     return min(max(float(loss), 0.0), 1.0)
 
 
 def _amount(name: str, value: Any) -> float:
-    if not isinstance(value, float | Real | np.bool_) or not 0 <= value < math.inf:
+    if not _is_number(value) or not 0 <= value < math.inf:
         raise ValueError(f"the {name} must be a finite number, at least 0, not {value!r}")
     return float(value)
 

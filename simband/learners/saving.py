@@ -103,7 +103,7 @@ def _class_named(passed: list[type], name: str) -> type:
     return matches[-1]
 
 
-def _subclasses(cls: type) -> Iterator[type]:
+def _subclasses(cls: type[Part]) -> Iterator[type]:
     for subclass in cls.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

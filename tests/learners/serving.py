@@ -1,11 +1,15 @@
 """Start and drive any learner as a service would."""
 
+import zipfile
+from pathlib import Path
+
 import numpy as np
 
 import simband as sb
 from tests.helpers import built_in_learners
 
 ARMS, CONTEXT = 4, np.array([1.0, 0.5])
+PICKLES = zipfile.Path(Path(__file__).parents[1] / "released" / "format-1" / "learners.zip")
 DIAMOND = [("s", "t"), ("s", "a"), ("a", "t"), ("a", "b"), ("b", "t")]
 
 

@@ -1,8 +1,6 @@
 """A served learner refuses bad input, and is left as it was."""
 
 import pickle
-import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,12 +9,11 @@ import simband as sb
 from simband import learners
 from simband.core.fingerprints import fingerprint
 from tests.helpers import trace
-from tests.learners.serving import ARMS, CONTEXT, ask, begun, made, names, report, serve
+from tests.learners.serving import ARMS, CONTEXT, PICKLES, ask, begun, made, names, report, serve
 from tests.released import programs
 
 NAN, INF = float("nan"), float("inf")
 NOT_NUMBERS = [NAN, INF, -INF, "0", None, [0.5], 1j]
-PICKLES = zipfile.Path(Path(programs.__file__).parent / "format-1" / "learners.zip")
 
 
 def in_service(name):

@@ -18,7 +18,7 @@ import simband as sb
 from simband import learners
 from simband.core.encoding import Decoder, Encoder
 from simband.learners import saving
-from tests.learners.serving import ARMS, begun, names, serve
+from tests.learners.serving import ARMS, PICKLES, begun, names, serve
 from tests.released import programs
 
 
@@ -69,6 +69,15 @@ def test_a_problem_that_a_learner_keeps_still_answers(path):
     sb.Experiment(sb.nature.Bernoulli([0.3] * 4), 3, lineup, 50).started("it").save(path)
     problem = sb.load_learner(path).problem
     assert (problem.max_delay, problem.horizon, set(problem.delays)) == (3, 50, {3})
+
+
+@pytest.mark.parametrize("name", sorted({file.stem for file in PICKLES.iterdir()}))
+def test_a_learner_pickled_by_the_release_can_be_saved(name, path):
+    learner, waiting = pickle.loads((PICKLES / f"{name}.pickle").read_bytes())
+    masked = json.loads((PICKLES / f"{name}.json").read_text())["masked"]
+    learner.save(path)
+    own = programs.serve(sb.load_learner(path), range(151, 180), list(waiting), masked)
+    assert own == programs.serve(learner, range(151, 180), waiting, masked)
 
 
 def test_another_program_loads_it_with_nothing_imported_first(path, python):
