@@ -94,7 +94,7 @@ def _convex(losses: nature.Quadratic | nature.LeastSquares, *notes: str) -> sb.E
         "(K+1)-BCO": sb.Undelayed(learners.BCO(eta, delta)),
         "SOLID": learners.SOLID(eta),
         "DBGD": learners.DBGD(eta, delta),
-        "CLW-BCO": learners.CLWBCO(delta=delta),
+        "CLW-BCO": learners.CLWBCO(delta=delta, tuning="theorem"),
     }
     notes = (*notes, "OGD and (K+1)-BCO have no delay. All but CLW-BCO take Theorem 2's step.")
     return sb.Experiment(losses, channels.Periodic(DELAYS), lineup, notes=notes)

@@ -69,7 +69,8 @@ def scenario(horizon: Annotated[int, "T while K or the delay is swept."] = 16_00
         "D": [(horizon, 4, d) for d in (0, 1, 3, 7, 15, 31)],
     }
     bandits = {"DEXP3 (theorem)": learners.DEXP3(tuning="theorem"), "DEXP3": learners.DEXP3()}
-    families = {"arms": (HiddenArm, bandits), "points": (HiddenSlope, {"DBGD": learners.DBGD()})}
+    convex = {"DBGD": learners.DBGD(tuning="theorem")}
+    families = {"arms": (HiddenArm, bandits), "points": (HiddenSlope, convex)}
     experiments, sizes = {}, []
     for swept, settings in sweeps.items():
         for T, K, d in settings:

@@ -181,3 +181,20 @@ def sizes(learner: Any) -> tuple[int, tuple[int, ...]] | None:
         return (size, (1,)) if (size := len(learner.policy())) else None
     except AttributeError:  # it was never started
         return None
+
+
+def descent(learner: object, state: dict[str, Any]) -> None:
+    """In format 1, no learner of points had an `AdaptiveStep`, and most had only one tuning."""
+    own = vars(learner)
+    own.update(state)
+    if "given" in own:
+        own.setdefault("tuning", "theorem")
+    if "shrink" in own and "step" not in own:
+        own["step"] = pkgutil.resolve_name("simband.learners.adaptive_step.AdaptiveStep")(
+            own["domain"]
+        )
+        own["is_adaptive"] = False
+    if "middle" in own and "probe" not in own:
+        probe = pkgutil.resolve_name("simband.learners.probe_length.ProbeLength")
+        own["probe"], own["seeks_delta"], own["heard"] = probe(own["domain"].inner_radius), False, 0
+        own["delta_at_origin"] = type(own["u_at_origin"])()

@@ -124,33 +124,44 @@ class CLWBCO(Learner):
     """CLW around (K+1)-point BCO: hold all K + 1 points, and step once on their window sums.
 
     Args:
-        eta: The step on the window sums over 2w. These are about half a slot's loss and come
-            N = T / (6w - 3) times, so the default is 2 / sqrt(K N).
+        eta: A constant step on the window sums over 2w, in place of the tuning's.
         delta: The length of a probe, as in `DBGD`.
         window: w, as in `CLW`.
+        tuning: ``"adaptive"`` is as in `DBGD`. ``"theorem"`` is 2 / sqrt(K N), since the sums
+            are about half a slot's loss and come N = T / (6w - 3) times.
     """
 
     chooses = "points"
     sees = "anonymous"
 
     def __init__(
-        self, eta: float | None = None, delta: float | None = None, window: int | None = None
+        self,
+        eta: float | None = None,
+        delta: float | None = None,
+        window: int | None = None,
+        tuning: str = "adaptive",
     ) -> None:
         self.given = given(eta=eta, delta=delta)
+        self.tuning = validation.one_of("tuning", tuning, ["adaptive", "theorem"])
         self.window = None if window is None else validation.whole("window", window, least=2)
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self.schedule = Schedule(self.window, problem, rng)
         K, w = len(problem.domain.directions), self.schedule.w
-        self.eta = self.given.get("eta") or 2 * math.sqrt((6 * w - 3) / (K * problem.horizon))
-        self.base = DBGD(self.eta, self.given.get("delta"))
+        eta = self.given.get("eta")
+        if eta is None and self.tuning == "theorem":
+            eta = 2 * math.sqrt((6 * w - 3) / (K * problem.horizon))
+        self.base = DBGD(eta, self.given.get("delta"))
         self.base.start(problem.undelayed(lambda: problem.horizon), rng)
+        self.base.step.R2 /= w  # a first step that is too long is held for several windows
+        self.eta = self.base.eta
         self.window_mean = np.zeros(K + 1)
 
     def act(self) -> Floats:
         if self.schedule.tick():
             self.window_mean.fill(0.0)
-        return self.base.act()
+            return self.base.act()  # only once for each update, so that it finds no delay
+        return self.base.policy()
 
     def probes(self) -> Floats:
         return self.base.probes()
@@ -160,6 +171,9 @@ class CLWBCO(Learner):
             add_scaled(self.window_mean, 1 / (2 * self.schedule.w), totals)
         if self.schedule.is_update():
             self.base.observe(self.window_mean)
+            self.eta = self.base.eta
 
     def policy(self) -> Floats:
         return self.base.policy()
+
+    __setstate__ = migrations.descent

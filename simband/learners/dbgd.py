@@ -6,20 +6,21 @@ from simband.core import validation
 from simband.core.part import Floats, compilable
 from simband.core.problem import Problem
 from simband.learners.base import given
-from simband.learners.descent import Descent, constant_step
+from simband.learners.descent import SHORT_PROBE, GradientDescent, constant_step
 
 
 @compilable
-class DBGD(Descent):
+class DBGD(GradientDescent):
     """Gradient descent on finite differences of K + 1 late values (Algorithm 2).
 
     On a simplex it probes the K - 1 directions that stay inside.
 
     Args:
-        eta: The step size.
-        delta: The length of a probe; r / (T + D) by default, where r is the radius of the
-            largest ball in the domain.
-        tuning: Supplies eta. ``"theorem"`` is 1 / sqrt(K (T + D)), which suits losses and
+        eta: A constant step, in place of the tuning's.
+        delta: The length of a probe. By default it is r / 10^6, or r / (T + D) with a constant
+            step, where r is the radius of the largest ball in the domain.
+        tuning: ``"adaptive"`` finds the step as it plays, is told nothing, and does not depend on
+            units. ``"theorem"`` is the paper's 1 / sqrt(K (T + D)), which suits losses and
             domains of size near 1. ``"scaled"`` is R / (L sqrt(T + 2D)), for a domain of
             diameter R and gradients no longer than L.
 
@@ -33,18 +34,21 @@ class DBGD(Descent):
     """
 
     def __init__(
-        self, eta: float | None = None, delta: float | None = None, tuning: str = "theorem"
+        self, eta: float | None = None, delta: float | None = None, tuning: str = "adaptive"
     ) -> None:
         self.given = given(eta=eta, delta=delta)
-        self.tuning = validation.one_of("tuning", tuning, ["theorem", "scaled"])
+        self.tuning = validation.one_of("tuning", tuning, ["adaptive", "theorem", "scaled"])
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         domain = problem.domain
-        self.eta = self.given.get("eta") or constant_step(problem, self.tuning)
-        # Past 10^8 slots, rounding in the difference would outweigh its bias.
-        self.delta = self.given.get("delta") or domain.inner_radius / min(
-            max(2, problem.horizon + problem.total_delay), 10**8
-        )
+        if self._wants_adaptive_step():
+            self.eta, self.delta = 0.0, self.given.get("delta", SHORT_PROBE * domain.inner_radius)
+        else:
+            self.eta = self.given.get("eta") or constant_step(problem, self.tuning)
+            # Past 10^8 slots, rounding in the difference would outweigh its bias.
+            self.delta = self.given.get("delta") or domain.inner_radius / min(
+                max(2, problem.horizon + problem.total_delay), 10**8
+            )
         self._begin(problem, margin=self.delta)
         self.offsets = self.delta * domain.directions
         self.offsets.flags.writeable = False
@@ -57,12 +61,12 @@ class DBGD(Descent):
         slopes, delta = self.slopes, self.delta
         for k in range(len(slopes)):
             slopes[k] = (values[k + 1] - values[0]) / delta  # (11)
-        self._step(self.eta, self.domain.along_directions(slopes))  # (12)
+        self._descend(1.0, self.domain.along_directions(slopes))  # (12)
 
 
 @compilable
 class BCO(DBGD):
-    """(K+1)-point BCO: Agarwal, Dekel and Xiao (COLT 2010). It is DBGD tuned for no delay."""
+    """(K+1)-point BCO: Agarwal, Dekel and Xiao (COLT 2010). It is DBGD told of no delay."""
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         super().start(problem.undelayed(lambda: problem.horizon), rng)

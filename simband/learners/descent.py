@@ -1,11 +1,17 @@
-"""What the learners of points share: a projected step, and its usual size."""
+"""What the learners of points share: a projected step, and its size."""
 
 import math
 
+from simband.core import migrations
 from simband.core.part import Floats
 from simband.core.problem import Problem
 from simband.core.vectors import add_scaled
+from simband.learners.adaptive_step import AdaptiveStep
 from simband.learners.base import Learner
+
+#: The default probe between two values of one slot, as a share of the domain's inner radius.
+#: It is short beside a solution in a roomy domain, and long beside the rounding of the losses.
+SHORT_PROBE = 1e-6
 
 
 class Descent(Learner):
@@ -37,6 +43,33 @@ class Descent(Learner):
     def _step(self, eta: float, gradient: Floats) -> None:
         add_scaled(self.x, -eta, gradient)
         self.domain.project(self.x, self.shrink)
+
+
+class GradientDescent(Descent):
+    """Descent whose step is an `AdaptiveStep`, unless the user gives eta or another tuning."""
+
+    given: dict[str, float]
+    tuning: str
+    eta: float
+
+    def _wants_adaptive_step(self) -> bool:
+        return self.tuning == "adaptive" and "eta" not in self.given
+
+    def _begin(self, problem: Problem, margin: float = 0.0) -> None:
+        super()._begin(problem, margin)
+        self.step, self.is_adaptive = AdaptiveStep(self.domain), self._wants_adaptive_step()
+
+    def act(self) -> Floats:
+        self.step.count_decision()
+        return self.x
+
+    def _descend(self, slope: float, direction: Floats) -> None:
+        """Step against the gradient slope * direction."""
+        if self.is_adaptive:
+            self.eta = self.step.size(self.x, slope, direction)
+        self._step(self.eta * slope, direction)
+
+    __setstate__ = migrations.descent
 
 
 def constant_step(problem: Problem, tuning: str) -> float:

@@ -9,51 +9,55 @@ from simband.core.part import Floats, compilable
 from simband.core.problem import Problem
 from simband.core.vectors import dot
 from simband.learners.base import given
-from simband.learners.descent import Descent, constant_step, lipschitz
+from simband.learners.descent import GradientDescent, constant_step, lipschitz
 from simband.learners.memos import Memos
 
 
 @compilable
-class OGD(Descent):
+class OGD(GradientDescent):
     """Online gradient descent: Zinkevich (ICML 2003). Each gradient is applied on arrival.
 
     Args:
-        eta: The step size.
-        tuning: Supplies eta, as in `DBGD`.
+        eta: A constant step, in place of the tuning's.
+        tuning: As in `DBGD`.
     """
 
     sees = "full"
 
-    def __init__(self, eta: float | None = None, tuning: str = "theorem") -> None:
+    def __init__(self, eta: float | None = None, tuning: str = "adaptive") -> None:
         self.given = given(eta=eta)
-        self.tuning = validation.one_of("tuning", tuning, ["theorem", "scaled"])
+        self.tuning = validation.one_of("tuning", tuning, ["adaptive", "theorem", "scaled"])
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.eta = self.given.get("eta") or constant_step(problem, self.tuning)
         self._begin(problem)
+        self.eta = 0.0
+        if not self.is_adaptive:
+            self.eta = self.given.get("eta") or constant_step(problem, self.tuning)
 
     def observe(self, gradient: Floats, origin: int) -> None:
-        self._step(self.eta, gradient)
+        self._descend(1.0, gradient)
 
 
 @compilable
-class SOLID(Descent):
+class SOLID(GradientDescent):
     """One descent that takes gradients as they come: Joulani, Gyorgy and Szepesvari (AAAI 2016).
 
     Args:
-        eta: A constant step. By default the step adapts to the gradients seen, as
-            R / sqrt(2 (S + L^2 (m^2 + m))) with m twice the largest delay. These constants
-            have not been checked against the paper.
+        eta: A constant step, in place of the tuning's.
+        tuning: ``"adaptive"`` is as in `DBGD`, and makes SOLID the same as `OGD`. ``"theorem"`` is
+            R / sqrt(2 (S + L^2 (m^2 + m))), where S grows with the gradients seen and m is twice
+            the largest delay. These constants have not been checked against the paper.
     """
 
     sees = "full"
 
-    def __init__(self, eta: float | None = None) -> None:
+    def __init__(self, eta: float | None = None, tuning: str = "adaptive") -> None:
         self.given = given(eta=eta)
+        self.tuning = validation.one_of("tuning", tuning, ["adaptive", "theorem"])
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         self._begin(problem)
-        self.adapts = "eta" not in self.given
+        self.adapts = self.tuning == "theorem" and "eta" not in self.given  # by its own rule
         self.eta = self.given.get("eta", 0.0)
         m = 2 * problem.max_delay if self.adapts else 0
         self.S = lipschitz(problem) ** 2 * (m**2 + m) if m else 0.0
@@ -63,6 +67,7 @@ class SOLID(Descent):
 
     def act(self) -> Floats:
         self.t += 1
+        self.step.count_decision()
         self.lengths_at_origin.put(self.t, self.lengths)
         return self.x
 
@@ -73,4 +78,4 @@ class SOLID(Descent):
         self.S += G**2 + 2 * G * applied_meanwhile
         if self.adapts and self.S > 0:
             self.eta = self.domain.diameter / math.sqrt(2 * self.S)
-        self._step(self.eta, gradient)
+        self._descend(1.0, gradient)

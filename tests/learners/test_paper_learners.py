@@ -196,7 +196,7 @@ def test_the_convex_family_coincides_where_it_should():
 
 def test_solids_adaptive_step():
     world = quadratics(100)
-    traced, x = trace(world, PERIODIC, learners.SOLID()), np.zeros(2)
+    traced, x = trace(world, PERIODIC, learners.SOLID(tuning="theorem")), np.zeros(2)
     S, lengths, applied_before = world.lipschitz**2 * 42, [], []
     for t, landed in enumerate(arrivals(traced)):
         np.testing.assert_allclose(traced.action[t], x, atol=1e-12)

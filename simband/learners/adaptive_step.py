@@ -1,0 +1,100 @@
+"""The default step of the learners of points. It is told nothing, and has no units."""
+
+import math
+
+import numpy as np
+
+from simband.core.part import Floats, compilable
+from simband.core.problem import ConvexSet
+from simband.core.vectors import dot
+
+#: Above about 0.65, or with a shorter window, an overshoot can feed the reach that caused it.
+BOLDNESS = 0.6
+#: The share of the lag over which gradients are averaged.
+WINDOW = 0.3
+#: The first reach, as a share of the domain's radius.
+FIRST_REACH = 0.01
+#: The share of all steps so far over which the point is averaged.
+MEMORY = 0.1
+#: The lag and the reach change slowly, so they are reviewed once in this share of the steps.
+REVIEW = 1 / 64
+
+
+@compilable
+class AdaptiveStep:
+    """eta = 0.6 R^2 / sqrt(V), where R is the reach: how far the point has had to travel.
+
+    With no delay V sums R^2 |g|^2, which is DoWG: Khaled, Mishchenko and Jin (NeurIPS 2023). The
+    rest is not from that paper, and has no theorem. Late gradients do harm only where they agree,
+    so V takes the mean gradient over part of the lag in place of g, weighted by the lag.
+    """
+
+    def __init__(self, domain: ConvexSet) -> None:
+        self.start = domain.centre.copy()
+        self.R2 = (FIRST_REACH * domain.diameter / 2) ** 2
+        self.least_R2 = self.V = 0.0
+        self.window = 1.0
+        self.mean_gradient = np.zeros(domain.dim)
+        self.offset = np.zeros(domain.dim)  # of the point from the start
+        self.mean_offset = np.zeros(domain.dim)
+        self.decisions = self.steps = self.reviewed_at = 0
+        self.arrival_slots = 0.0  # their sum
+
+    def count_decision(self) -> None:
+        self.decisions += 1
+
+    def size(self, x: Floats, slope: float, direction: Floats) -> float:
+        """The step to take from x, against the gradient slope * direction."""
+        self.steps += 1
+        self.arrival_slots += self.decisions
+        if self.steps - self.reviewed_at > REVIEW * self.steps:
+            self._review(x)
+        mean, window = self.mean_gradient, self.window
+        weight = 1 / min(float(self.steps), window)
+        for k in range(len(mean)):
+            mean[k] = (1 - weight) * mean[k] + weight * slope * direction[k]
+        square = self.R2 * dot(mean, mean)
+        # Over time these weights count noise once, and a steady gradient 2 window - 1 times.
+        self.V += (2 * window - 1) * square
+        # The last term is what V would still gain from the gradients now in the mean.
+        total = self.V + (window - 1) ** 2 * square
+        return BOLDNESS * self.R2 / math.sqrt(total) if total > 0 else 0.0
+
+    def lag(self) -> float:
+        """How many steps pass between playing a point and hearing of it.
+
+        Feedback that is outstanding may be late or lost. Delay moves the mean slot of the
+        arrivals past the middle of the run, by half the delay, and loss does not.
+        """
+        n, t = self.steps, self.decisions
+        outstanding = float(max(0, t - n))
+        delay = 2 * self.arrival_slots / n - t - 1
+        # An estimate below the root of the outstanding count is within its own noise.
+        return min(outstanding, max(delay * n / (t - delay), math.sqrt(outstanding)))
+
+    def _review(self, x: Floats) -> None:
+        lag = self.lag()
+        self.window = 1 + WINDOW * lag
+        if self.reviewed_at == 0:
+            self.R2 /= self.window  # a first reach that is too long is paid for throughout the lag
+        elif self.V > 0:
+            self._follow(x, lag)
+        self.R2 = max(self.R2, self.least_R2)
+        self.reviewed_at = self.steps
+
+    def _follow(self, x: Floats, lag: float) -> None:
+        """Raise R to the distance of the mean point, in which the swings of an overshoot cancel.
+
+        While the point stays nearer than R, R falls as 1 / steps, so a wide domain is forgotten.
+        """
+        offset, mean, passed = self.offset, self.mean_offset, self.steps - self.reviewed_at
+        weight = passed / (passed + MEMORY * self.steps)
+        for k in range(len(x)):
+            offset[k] = x[k] - self.start[k]
+            mean[k] += weight * (offset[k] - mean[k])
+        faded = self.R2 / (1 + passed / (self.steps + lag)) ** 2
+        kept = min(self.R2, max(faded, dot(offset, offset)))
+        R2 = max(kept, dot(mean, mean), self.least_R2)
+        if R2 < self.R2:
+            self.V *= (R2 / self.R2) ** 2  # eta stays, but the next gradients count for more
+        self.R2 = R2
