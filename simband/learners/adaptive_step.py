@@ -43,6 +43,9 @@ class AdaptiveStep:
     def count_decision(self) -> None:
         self.decisions += 1
 
+    def keep_reach_above(self, reach: float) -> None:
+        self.least_R2 = reach**2
+
     def size(self, x: Floats, slope: float, direction: Floats) -> float:
         """The step to take from x, against the gradient slope * direction."""
         self.steps += 1
@@ -51,8 +54,9 @@ class AdaptiveStep:
             self._review(x)
         mean, window = self.mean_gradient, self.window
         weight = 1 / min(float(self.steps), window)
+        kept, added = 1 - weight, weight * slope
         for k in range(len(mean)):
-            mean[k] = (1 - weight) * mean[k] + weight * slope * direction[k]
+            mean[k] = kept * mean[k] + added * direction[k]
         square = self.R2 * dot(mean, mean)
         # Over time these weights count noise once, and a steady gradient 2 window - 1 times.
         self.V += (2 * window - 1) * square

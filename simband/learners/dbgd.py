@@ -58,9 +58,9 @@ class DBGD(GradientDescent):
         return self.offsets
 
     def observe(self, values: Floats) -> None:
-        slopes, delta = self.slopes, self.delta
+        slopes, per_delta = self.slopes, 1 / self.delta  # dividing K times would be slower
         for k in range(len(slopes)):
-            slopes[k] = (values[k + 1] - values[0]) / delta  # (11)
+            slopes[k] = (values[k + 1] - values[0]) * per_delta  # (11)
         self._descend(1.0, self.domain.along_directions(slopes))  # (12)
 
 

@@ -156,7 +156,7 @@ class FKM(Spherical):
             return value - self.middle
         if self.seeks_delta:
             self.probe.note(value, origin, self.t)
-            self.step.least_R2 = self.probe.least_reach() ** 2
+            self.step.keep_reach_above(self.probe.least_reach())
         self.heard += 1
         excess = value - self.middle
         self.middle += excess / min(self.heard, LEVEL_MEMORY)
