@@ -190,7 +190,7 @@ def _domain(shape: str, dim: int, radius: float) -> sb.Ball | sb.Box:
 def analyse(handicaps: pd.Series, results: sb.Results) -> None:
     regret = results.summary().regret.unstack(sort=False)
     regret = regret.add(handicaps[regret.index], axis=0)
-    steps = regret.filter(like="step")
+    steps = regret.drop(columns="default")  # standing still is the constant step of 0
     rivals = {"best constant step": steps.min(axis=1), "standing still": regret["standing still"]}
     ratios = pd.DataFrame(rivals).rdiv(regret["default"], axis=0)
     if not (has_meaning := (ratios > 0).all(axis=1) & (regret["default"] > 0)).all():

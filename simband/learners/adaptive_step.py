@@ -73,8 +73,8 @@ class AdaptiveStep:
         n, t = self.steps, self.decisions
         outstanding = float(max(0, t - n))
         delay = 2 * self.arrival_slots / n - t - 1
-        # An estimate below the root of the outstanding count is within its own noise.
-        return min(outstanding, max(delay * n / (t - delay), math.sqrt(outstanding)))
+        noise = math.sqrt(min(outstanding, float(n)))  # of the estimate, where feedback is lost
+        return min(outstanding, max(delay * n / (t - delay), noise))
 
     def _review(self, x: Floats) -> None:
         lag = self.lag()
