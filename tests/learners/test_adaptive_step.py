@@ -1,0 +1,162 @@
+"""The default step of the learners of points."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from simband.scenarios import convex
+
+import simband as sb
+from simband import channels as ch
+from simband import learners, nature
+from simband.learners.adaptive_step import AdaptiveStep
+from simband.learners.probe_length import ProbeLength
+from tests.helpers import arrivals, quadratics, started, summary, trace
+
+NAMES = ["DBGD", "BCO", "OGD", "SOLID", "TwoPoint", "FKM", "GOLD", "CLWBCO"]
+SHUFFLED = ch.Lossy(0.2, ch.Periodic([4, 0, 2]))
+
+
+def default(name):
+    return learners.CLWBCO(window=5) if name == "CLWBCO" else getattr(learners, name)()
+
+
+def bowl(aim, radius, slots, noise=0.3):
+    """|x - aim|^2, plus a random slope."""
+    slopes = noise * np.random.default_rng(0).normal(size=(slots, 2)) - 2 * np.asarray(aim)
+    return nature.Quadratic(1, slopes, sb.Ball(2, radius))
+
+
+def share_of_standing_still(world, channel, learner):
+    still = summary(world, channel, learners.FixedAction(world.domain.centre), engine="simpy")
+    return summary(world, channel, learner).regret / still.regret
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_is_told_nothing_and_needs_no_bounds(name):
+    learner = started(default(name), domain=sb.Ball(2))  # a fact that is missing would raise
+    assert np.linalg.norm(learner.act()) < 0.001
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_unknown_tuning_is_refused(name):
+    with pytest.raises(ValueError, match="tuning.*adaptive"):
+        getattr(learners, name)(tuning="best")
+
+
+@pytest.mark.parametrize("name", NAMES)
+@settings(max_examples=4, deadline=None, derandomize=True)
+@given(st.integers(-60, 60), st.integers(-40, 40), st.booleans(), st.integers(0, 99))
+def test_units_change_nothing(name, loss_power, length_power, is_box, seed):
+    """Powers of 2 round alike, so the paths agree to the last bit."""
+
+    def path(size, length):
+        domain = sb.Box(-length, 2 * length, 3) if is_box else sb.Ball(3, length)
+        unit = quadratics(400, sb.Ball(3), seed)
+        world = nature.Quadratic(unit.c * size / length**2, unit.w * size / length, domain)
+        return trace(world, SHUFFLED, default(name), engine="simpy").policy / length
+
+    plain = path(1.0, 1.0)
+    assert np.ptp(plain, axis=0).all()
+    np.testing.assert_array_equal(path(2.0**loss_power, 2.0**length_power), plain)
+
+
+@pytest.mark.parametrize("name", ["DBGD", "TwoPoint", "FKM", "GOLD", "CLWBCO"])
+def test_an_offset_in_the_loss_changes_nothing(name):
+    def path(offset):
+        world = nature.Function(lambda t, x: ((x - 0.4) ** 2).sum() + offset, sb.Ball(2))
+        return trace(world, 2, default(name), 500).policy
+
+    plain = path(0)
+    np.testing.assert_allclose(path(1000), plain, atol=1e-4 * abs(plain).max())
+
+
+def test_the_first_two_steps_as_worked_on_paper():
+    learner = started(learners.OGD(), domain=sb.Ball(2, 100))  # so the reach starts at 1
+    learner.act()
+    learner.observe(np.array([3.0, 4.0]), 1)  # V = 25, and eta = 0.6 / 5
+    np.testing.assert_allclose(learner.act(), [-0.36, -0.48])
+    # The reach fades to 2/3, and V to 25 (2/3)^4, before it gains (2/3)^2 times 100/9.
+    learner.observe(np.array([0.0, 10 / 3]), 2)
+    np.testing.assert_allclose(learner.act(), [-0.36, -0.48 - 0.6 / math.sqrt(50) * 10 / 3])
+
+
+@pytest.mark.parametrize(
+    "channel, expected",
+    [
+        (ch.Fixed(0), 0),
+        (ch.Fixed(300), 300),
+        (ch.Distribution(stats.uniform(0, 600)), 300),
+        (ch.Lossy(0.5, 600), 300),  # only what is heard makes a step
+        (ch.Lossy(0.5, 0), 0),  # though 10,000 are outstanding
+    ],
+    ids=repr,
+)
+def test_the_lag_tells_late_feedback_from_lost(channel, expected):
+    step, slots = AdaptiveStep(sb.Ball(1)), 20_000
+    traced = trace(nature.Bernoulli([0.5, 0.5]), channel, learners.Uniform(), slots)
+    for landed in arrivals(traced):
+        step.count_decision()
+        step.steps += len(landed)
+        step.arrival_slots += len(landed) * step.decisions
+    # Losses add a variance of slots p (1 - p) / 3, and delays that vary add far less.
+    error = math.sqrt(slots / 12) if isinstance(channel, ch.Lossy) else expected / 50
+    assert step.lag() == pytest.approx(expected, abs=4 * error)
+
+
+@pytest.mark.parametrize(
+    "channel",
+    [ch.Fixed(0), ch.Fixed(200), ch.Batched(100), ch.Lossy(0.9, 5), stats.pareto(1, scale=10)],
+    ids=["none", "long", "batched", "mostly lost", "Pareto"],
+)
+@pytest.mark.parametrize("radius", [0.8, 30, 1000])
+def test_it_learns_in_any_room_over_any_channel(radius, channel):
+    assert share_of_standing_still(bowl([0.6, 0.8], radius, 10_000), channel, learners.DBGD()) < 0.3
+
+
+@pytest.mark.parametrize("noise", [0, 1e-12])
+def test_a_start_with_no_gradient_to_speak_of_does_no_harm(noise):
+    aim = np.outer(np.arange(10_000) >= 1000, [0.3, 0.4])
+    points = trace(bowl(aim, 1, 10_000, noise), 5, learners.OGD()).action
+    assert ((points - aim) ** 2).sum() < 0.1 * (aim**2).sum()  # which standing still would lose
+    np.testing.assert_allclose(points[-1], aim[-1], atol=0.001)
+
+
+@pytest.mark.parametrize("delay", [0, 20])
+def test_slopes_that_defeat_the_leader_cost_less_than_the_bound_of_tuned_descent(delay):
+    """The bound is R L sqrt(T + 2D), for a step that is told all four."""
+    t = np.arange(20_000)
+    slopes = np.column_stack([(-1) ** (t // (delay + 1)), np.full(len(t), 0.3)])
+    world = nature.Quadratic(0, slopes, sb.Ball(2))
+    row = summary(world, delay, learners.DBGD())
+    assert row.regret < 2 * world.lipschitz * math.sqrt(len(t) + 2 * row.total_delay)
+
+
+@pytest.mark.parametrize("name", ["TwoPoint", "FKM", "GOLD", "CLWBCO"])
+@pytest.mark.parametrize("radius", [2, 1000])
+def test_the_others_beat_standing_still(name, radius):
+    assert share_of_standing_still(bowl([0.6, 0.8], radius, 20_000), 3, default(name)) < 0.5
+
+
+@pytest.mark.parametrize("curvature, least, most", [(0, 500, 500), (1, 0.1, 3), (1e-4, 10, 300)])
+def test_probes_grow_until_they_cost_about_as_much_as_the_noise(curvature, least, most):
+    probe, rng = ProbeLength(1000), np.random.default_rng(0)
+    for t in range(1, 2000):
+        probe.note(curvature * (probe.length(0) * rng.normal()) ** 2 + rng.normal(), t, t)
+    assert not probe.is_searching and least <= probe.found <= most
+
+
+def test_the_suite_reports_ratios_to_the_best_step_and_to_standing_still():
+    study = convex.scenario("OGD", draw=2, horizon=300)
+    assert len(study) == 21 * 5
+    tasks = {name: study[name] for name in ("bowl, noisy / short", "reversing / none")}
+    results = sb.Study(tasks, study.analyse).run(runs=1, engine="simpy")
+    losses, world = results["reversing / none"].summary().mean_loss, tasks["reversing / none"]
+    task = dict(convex.Tasks(np.random.default_rng([2, 0]), 300))["reversing"]
+    excess = losses - (world.nature.w * task.path).sum(axis=1).mean()
+    ratios = results.exhibits[1].table.query("loss == 'reversing'").ratio
+    expected = excess["default"] / np.array([excess[1:].min(), excess["standing still"]])
+    np.testing.assert_allclose(ratios, expected)
