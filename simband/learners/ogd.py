@@ -6,7 +6,7 @@ import numpy as np
 
 from simband.core import validation
 from simband.core.part import Floats, compilable
-from simband.core.problem import Problem
+from simband.core.problem import ConvexSet, Problem
 from simband.core.vectors import dot
 from simband.learners.base import given
 from simband.learners.descent import GradientDescent, constant_step, lipschitz
@@ -35,7 +35,7 @@ class OGD(GradientDescent):
             self.eta = self.given.get("eta") or constant_step(problem, self.tuning)
 
     def observe(self, gradient: Floats, origin: int) -> None:
-        self._descend(1.0, gradient)
+        self._descend(1.0, _within(self.domain, gradient) if self.is_adaptive else gradient)
 
 
 @compilable
@@ -78,4 +78,15 @@ class SOLID(GradientDescent):
         self.S += G**2 + 2 * G * applied_meanwhile
         if self.adapts and self.S > 0:
             self.eta = self.domain.diameter / math.sqrt(2 * self.S)
-        self._descend(1.0, gradient)
+        self._descend(1.0, _within(self.domain, gradient) if self.is_adaptive else gradient)
+
+
+def _within(domain: ConvexSet, gradient: Floats) -> Floats:
+    """On a simplex, drop the part that all shares have in common, which would shorten the step."""
+    directions = domain.directions
+    if len(directions) == len(gradient):
+        return gradient
+    slopes = np.zeros(len(directions))
+    for row in range(len(directions)):
+        slopes[row] = dot(directions[row], gradient)
+    return domain.along_directions(slopes)

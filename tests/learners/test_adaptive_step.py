@@ -74,6 +74,16 @@ def test_an_offset_in_the_loss_changes_nothing(name):
     np.testing.assert_allclose(path(1000), plain, atol=1e-4 * abs(plain).max())
 
 
+@pytest.mark.parametrize("name", ["OGD", "SOLID"])
+def test_nor_does_a_cost_that_all_shares_of_a_simplex_bear(name):
+    costs = np.random.default_rng(0).random((300, 3)) * [1, 2, 3]
+    plain, raised = (
+        trace(nature.Quadratic(0, costs + extra, sb.Simplex(3)), 2, default(name)).action
+        for extra in (0, 100)
+    )
+    assert plain[-1, 0] > 0.9 and np.allclose(raised, plain, rtol=0, atol=1e-9)
+
+
 def test_the_first_two_steps_as_worked_on_paper():
     learner = started(learners.OGD(), domain=sb.Ball(2, 100))  # so the reach starts at 1
     learner.act()
