@@ -54,8 +54,8 @@ class Schedule:
 class CLW(Learner):
     """EXP3 on anonymous sums: hold an arm until all the feedback that arrives is from that arm.
 
-    While a mask hides that arm, others stand in, and the sum is corrected for them. The paper
-    has no masks.
+    Others stand in while a mask hides that arm, or shows a better one that was away when it was
+    drawn. The sum is corrected for them. The paper has no masks.
 
     Args:
         eta: EXP3's rate; 4 sqrt(w ln K / ((4K + 1) T)) by default.
@@ -95,7 +95,11 @@ class CLW(Learner):
         if self.schedule.tick():
             self.arm = self.base.act_among(available)
             self.window_sum = 0.0
-        arm = self.arm
+            self.stand_ins.begin_hold(available)
+        beaten = self.stand_ins.beaten
+        # The held arm wins wherever one that it beat would, but not against one that is back.
+        arm = draw(self.base.policy_among(available | beaten), self.schedule.rng)
+        arm = self.arm if beaten[arm] else arm
         if not available[arm]:
             arm = draw(self.base.policy_among(available), self.schedule.rng)
         if self.schedule.may_reach_window():

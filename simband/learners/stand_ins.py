@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simband.core.part import compilable
+from simband.core.part import Mask, compilable
 
 
 @compilable
@@ -13,7 +13,12 @@ class StandIns:
 
     def __init__(self, arms: int) -> None:
         self.plays, self.fitted, self.windows = np.zeros(arms), np.zeros(arms), np.ones(arms)
+        #: The arms among which the held one was drawn.
+        self.beaten = np.ones(arms, dtype=np.bool_)
         self.count = 0
+
+    def begin_hold(self, available: Mask) -> None:
+        self.beaten = available.copy()
 
     def note(self, arm: int) -> None:
         self.plays[arm] += 1

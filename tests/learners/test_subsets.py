@@ -37,14 +37,13 @@ def test_it_plays_only_what_is_available(name):
 
 
 @pytest.mark.parametrize(
-    ("learner", "slots", "spell"),
-    [(name, 6000, 1) for name in LEARNING]
-    + [(learners.DEXP3(delta2=0), 6000, 1), (learners.CLW(window=3), 30_000, 200)],
+    ("learner", "slots"),
+    [(name, 6000) for name in LEARNING]
+    + [(learners.DEXP3(delta2=0), 6000), (learners.CLW(window=3), 30_000)],
     ids=str,
 )
-def test_it_learns_the_best_available_arm(learner, slots, spell):
-    """Each mask lasts for a spell of slots."""
-    masks, late = flickering(slots).repeat(spell, axis=0)[: slots + 1], slice(-slots // 4, None)
+def test_it_learns_the_best_available_arm(learner, slots):
+    masks, late = flickering(slots), slice(-slots // 4, None)
     means = (1.0, 0.4, 0.0, 1.0)
     plays = serve(begun(learner, slots), range(1, slots + 1), [], masks.__getitem__, means)
     is_right, best_is_there = (plays == np.where(masks[1:, 2], 2, 1))[late], masks[late, 2]
