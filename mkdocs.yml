@@ -23,12 +23,14 @@ nav:
   - Tutorial: index.md
   - How to:
       - Choose a learner: learners.md
+      - Learn points of a convex set: points.md
       - Write a learner, nature or channel: own-parts.md
       - Compile your parts: compiling.md
       - Route over your network: routing.md
       - Train on devices: federated.md
       - Recommend with late conversions: recommender.md
       - Use your own delay log: logs.md
+      - Serve a learner: serving.md
       - Sweep, tune and use a cluster: studies.md
       - Teach: teaching.md
   - Reference:

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 from scipy import stats
+from simband.scenarios import suite
 
 import simband as sb
 from simband import channels, datasets, learners, nature
@@ -114,12 +115,6 @@ def analyse(results: sb.Results) -> None:
     regret = results.summary().regret.unstack(sort=False)
     regret["the best rival"] = regret[list(RIVALS)].min(axis=1)
     ratios = regret[["the best rival", *RIVALS, "uniform"]].rdiv(regret["Auto"], axis=0)
-    totals = {
-        "Auto against": ratios.columns,
-        "geometric mean": np.exp(np.log(ratios).mean()).to_numpy(),
-        "worst ratio": ratios.max().to_numpy(),
-        "worst task": ratios.idxmax().to_numpy(),
-    }
     cells = pd.DataFrame(
         [(*task.split(" / "), ratio) for task, ratio in ratios["the best rival"].items()],
         columns=["world", "channel", "ratio"],
@@ -127,7 +122,7 @@ def analyse(results: sb.Results) -> None:
     axes = {"x": "channel", "y": "world", "value": "ratio", "ratio": True}
     title = "Auto's mean regret over that of each task's best rival; Auto wins below 1"
     results.exhibits += [
-        sb.Exhibit("targets", "Auto's mean regret over each rival's", pd.DataFrame(totals)),
+        suite.targets(ratios, is_coins=~ratios.index.str.endswith("with loss")),
         sb.Exhibit("ratios", title, cells, "heat_map", axes),
     ]
 

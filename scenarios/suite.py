@@ -11,13 +11,16 @@ from simband.scenarios import paper
 
 import simband as sb
 from simband import channels, datasets, learners, nature
+from simband.core.part import Mask
 
 RIVALS = ["DEXP3 (theorem)", "Zimmert-Seldin", "Thompson"]
+#: The natures whose losses are coin flips with fixed chances.
+COINS = ("small gaps", "large gaps", "rare clicks", "100 arms")
 
 
 def scenario(
     half: Annotated[
-        Literal["both", "development", "held-out"], "Auto was tuned on the development half."
+        Literal["both", "development", "held-out"], "All tasks, or a checkerboard of them."
     ] = "both",
     download: Annotated[bool, "Fetch the Jester data if it is missing."] = False,
 ) -> sb.Study:
@@ -28,6 +31,7 @@ def scenario(
         "DEXP3": learners.DEXP3(),
         "Zimmert-Seldin": learners.ZimmertSeldin(),
         "Thompson": learners.Thompson(),
+        "uniform": learners.Uniform(),
     }
     tasks = {}
     for row, (name, world, horizon) in enumerate(natures(download)):
@@ -79,25 +83,31 @@ def delays(arms: int) -> dict[str, channels.Channel]:
 
 def analyse(results: sb.Results) -> None:
     regret = results.summary().regret.unstack(sort=False)
-    ratios = regret[RIVALS].rdiv(regret["Auto"], axis=0)
-    totals = {
-        "Auto against": RIVALS,
-        "geometric mean": np.exp(np.log(ratios).mean()).to_numpy(),
-        "worst ratio": ratios.max().to_numpy(),
-        "worst task": ratios.idxmax().to_numpy(),
-    }
+    ratios = regret[[*RIVALS, "uniform"]].rdiv(regret["Auto"], axis=0)
     cells = pd.DataFrame(
         [
             (*task.split(" / "), f"Auto ÷ {rival}", ratio)
-            for (task, rival), ratio in ratios.stack().items()
+            for (task, rival), ratio in ratios[RIVALS].stack().items()
         ],
         columns=["nature", "channel", "against", "ratio"],
     )
     axes = {"x": "channel", "y": "nature", "value": "ratio", "panel": "against", "ratio": True}
     results.exhibits += [
-        sb.Exhibit("targets", "Auto's mean regret over each rival's", pd.DataFrame(totals)),
+        targets(ratios, is_coins=ratios.index.str.startswith(COINS)),
         sb.Exhibit("ratios", "Ratios of mean regret; Auto wins below 1", cells, "heat_map", axes),
     ]
+
+
+def targets(ratios: pd.DataFrame, is_coins: Mask) -> sb.Exhibit:
+    """Sum up a row of ratios for each task. Coin flips are where there is least to gain."""
+    totals = {
+        "Auto against": ratios.columns,
+        "geometric mean": np.exp(np.log(ratios).mean()).to_numpy(),
+        "on Bernoulli tasks": np.exp(np.log(ratios[is_coins]).mean()).to_numpy(),
+        "worst ratio": ratios.max().to_numpy(),
+        "worst task": ratios.idxmax().to_numpy(),
+    }
+    return sb.Exhibit("targets", "Auto's mean regret over each rival's", pd.DataFrame(totals))
 
 
 if __name__ == "__main__":

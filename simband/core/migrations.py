@@ -21,11 +21,11 @@ MOVED = {
     "nature.audience": "recommender.audience",
     "channels.combinations.Conversions": "recommender.conversions.Conversions",
     "plan._Foresight": "core.migrations.Foresight",
-    "learners.auto.Level": "learners.auto.SharedLevel",
     "learners.levels.Prompt": "learners.levels.InnerLearner",
 }
 #: A learner that kept the `Problem` of an experiment also kept that experiment's inner workings.
 RETIRED = [
+    "learners.auto.Level",
     *("plan", "engine.route", "engine.timetable"),
     *("nature.latency", "nature.shards", "nature.training"),
     *("channels.clocks._Daily", "channels.clocks._Exponential"),
@@ -35,7 +35,7 @@ RETIRED = [
 
 
 class Retired:
-    """Takes the place of any object of those, which holds nothing that was learnt."""
+    """Takes the place of any object of those. A migration takes from it what was learnt."""
 
     fields: tuple[Any, ...]
 
@@ -109,6 +109,26 @@ def dexp3(learner: object, state: dict[str, Any]) -> None:
     if "chance" in state:  # and it did not note whether it had met a mask
         state = state | {"has_met_mask": state.get("has_met_mask", bool(state["chance"].any()))}
     vars(learner).update(state)
+
+
+def auto(learner: Any, state: dict[str, Any]) -> None:
+    """In format 1, Auto had no `Silence`, and itself held what is now in its `Tracker`."""
+    if "unanswered" not in state:
+        vars(learner).update(state)
+        return
+    learner.start(pkgutil.resolve_name("simband.Problem")(len(state["n"])), state["rng"])
+    tracker, silence, level = learner.tracker, learner.silence, vars(state["level"])
+    for name in ("n", "mean", "squares", "doubt", "changes"):
+        setattr(tracker, name, state[name])
+    vars(tracker.level).update(level, jump=level["rise"], moves=int(level["count"] > 0))
+    del tracker.level.rise
+    learner.t = learner.round_began = tracker.t = int(state["t"])
+    # When the plays were made was not kept, so they count as long past.
+    silence.ages.plays[:] = silence.ages.left[:] = state["plays"]
+    heard, loss = state["plays"] - state["unanswered"], (tracker.mean + level["value"]).clip(0, 1)
+    silence.failures.total[:] = silence.failures.noted[:] = heard * loss
+    silence.successes.total[:] = silence.successes.noted[:] = heard * (1 - loss)
+    learner._digest()
 
 
 def clw(learner: object, state: dict[str, Any]) -> None:

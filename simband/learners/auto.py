@@ -5,156 +5,137 @@ import math
 import numpy as np
 
 from simband.core import migrations
-from simband.core.part import Mask, compilable
+from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
+from simband.core.vectors import draw, normalise
 from simband.learners.base import Learner
+from simband.learners.silence import Silence
+from simband.learners.tracker import Tracker
 
-# Chosen on the development half of the suite, and on a few tasks outside it.
-NOISE = 0.65  #: the sampling noise, as a share of the standard error
-PRIOR_SPREAD = 0.35  #: added to each arm's sum of squares, since a rare loss may yet come
-BORROWED = 10.0  #: losses' worth of pooled variance added, so an unlucky start does not dominate
-ALARM = 11.0  #: the log-odds at which the level is taken to have moved
-CONVICTION = 100.0  #: the odds at which an arm is taken to have improved
-CURIOSITY = 4.0  #: an unchanging world gains doubt at CURIOSITY / (t + 300 K)^2 a slot
-RESTLESSNESS = 0.01  #: and each change seen adds RESTLESSNESS / t
-SUSPICION = 0.2  #: the doubt that a rise in the level casts on each arm
-PATIENCE = 5.0  #: of an arm's unanswered plays, all but PATIENCE sqrt(plays) count as lost
-SHIFTS = (-0.3, -0.08, 0.08, 0.3)  #: the moves of the level that are watched for
-
-
-def evidence(surprise: float, shift: float, variance: float) -> float:
-    """The log-odds that one loss gives for a mean ``shift`` away from the expected one.
-
-    This is the Gaussian ratio with Bernstein's correction, so one rare loss proves little.
-    """
-    return shift * (surprise - shift / 2) / (variance + abs(shift) / 3)
+#: The decisions between two updates, which keeps them cheap; with many arms, K / ROUND.
+ROUND = 8
+#: The most that a loss from 0 to 1 can vary. Each arm is taken to have had one such loss.
+WIDEST_VARIANCE = 0.25
 
 
 @compilable
 class Auto(Learner):
-    """Thompson sampling that adapts to the noise, and notices change. It needs no tuning.
+    """Plays each arm by the chance that it is the best. It needs no tuning, and is told only arm
+    and loss, which may come late, out of order or never.
 
-    It models a loss as a level, shared by all arms, plus the arm's own mean. It is told only
-    arm and loss and uses no importance weights, so feedback may be late, reordered or lost.
-
-    - It samples each arm's mean with the standard error that the arm's losses have shown.
-    - CUSUM tests watch the level. When it moves, the gaps between the arms are kept.
-    - Each arm has a doubt: the odds that it has become the best since it was measured. Doubt
-      grows with time and when the level rises, earns the arm trial plays, and is weighed
-      against their losses. When it becomes conviction, the arm is measured afresh.
+    - A `Tracker` keeps the mean and spread of the losses that have arrived, and notices change.
+    - `Silence` learns whether good and bad news travel at different speeds, and if so, what the
+      unanswered plays stand for.
+    - An arm that is z standard errors behind the leader has the weight
+      exp(-z^2 / 2) / (1 + (K - 1) z), plus the tracker's doubt. That is a normal's tail, as in
+      Thompson sampling, but the K - 1 followers share about one arm's exploration.
 
     Examples:
         >>> learner = Auto()
         >>> learner.start(Problem(arms=2), np.random.default_rng(0))
         >>> for arm in [0, 1] * 20:
         ...     learner.observe(arm, loss=1 - arm)
-        >>> learner.act()
-        1
+        >>> learner.act(), learner.policy().round(3)
+        (1, array([0., 1.]))
     """
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.rng = rng
-        self.n, self.mean, self.squares, self.doubt = (np.zeros(problem.arms) for _ in range(4))
-        self.mean += 0.5
-        self.plays, self.unanswered = np.zeros(problem.arms), np.zeros(problem.arms)
-        self.error = np.full(problem.arms, math.sqrt(PRIOR_SPREAD))
-        self.everyone = np.ones(problem.arms, dtype=np.bool_)
-        self.level = SharedLevel()
-        self.best_mean = 0.5
-        self.changes = self.heard = 0
-        self.noise = 0.0  # the variance of a loss, over all arms
-        self.t = 0.0
+        arms, self.rng = problem.arms, rng
+        self.tracker, self.silence = Tracker(arms), Silence(arms)
+        #: Each arm's losses, with those that silence stands for.
+        self.n, self.mean = np.ones(arms), np.full(arms, 0.5)
+        self.variance, self.behind = np.full(arms, WIDEST_VARIANCE), np.zeros(arms)
+        self.weights, self.weights_among = np.ones(arms), np.ones(arms)
+        self.everyone = np.ones(arms, dtype=np.bool_)
+        self.round = max(ROUND, arms // ROUND)
+        self.t = self.round_began = self.undigested = 0
 
     def act(self) -> int:
-        return self.act_among(self.everyone)
+        self._keep_time()
+        return self._play(self.weights)
 
     def act_among(self, available: Mask) -> int:
-        self.t += 1
-        arm = self._choose(available)
-        self.plays[arm] += 1
-        self.unanswered[arm] += 1
-        return arm
-
-    def _choose(self, available: Mask) -> int:
-        hazard = (
-            CURIOSITY / (self.t + 300 * len(self.n)) ** 2 + RESTLESSNESS * self.changes / self.t
-        )
-        chosen, least, best_mean, total_doubt = 0, math.inf, math.inf, 0.0
-        for arm in range(len(self.n)):
-            sample = self.mean[arm] + NOISE * self.error[arm] * self.rng.standard_normal()
-            if sample < least and available[arm]:
-                chosen, least = arm, sample
-            best_mean = min(best_mean, self.mean[arm] + self.error[arm])
-            # An arm that may be the best anyway needs no trials.
-            is_behind = self.mean[arm] > self.best_mean
-            self.doubt[arm] = self.doubt[arm] + hazard if is_behind else 0.0
-            total_doubt += min(self.doubt[arm], 1.0) * available[arm]
-        self.best_mean = best_mean
-        remaining = self.rng.random() * (1 + total_doubt)
-        if remaining < total_doubt:
-            for arm in range(len(self.n)):
-                remaining -= min(self.doubt[arm], 1.0) * available[arm]
-                if remaining < 0:
-                    return arm
-        return chosen
+        self._keep_time()
+        self._weigh(available, self.weights_among)
+        return self._play(self.weights_among)
 
     def observe(self, arm: int, loss: float) -> None:
-        variance = (self.squares[arm] + PRIOR_SPREAD) / (self.n[arm] + 1)
-        self.unanswered[arm] -= 1
-        # If delay depends on the loss, what is in flight may be unlike what has arrived.
-        in_flight = min(max(self.unanswered[arm], 0.0), PATIENCE * math.sqrt(self.plays[arm]))
-        if self.n[arm] >= 5:
-            bias = in_flight / (self.n[arm] + in_flight)
-            move = self.level.observe(loss - self.mean[arm], variance, bias)
-            if move > 0:  # perhaps only the arms in play got worse
-                for other in range(len(self.n)):
-                    self.doubt[other] += SUSPICION
-        value = loss - self.level.value
-        if self.doubt[arm] > 0:
-            shift = -max(2 * (self.mean[arm] - self.best_mean), self.level.rise, 0.05)
-            self.doubt[arm] *= math.exp(evidence(value - self.mean[arm], shift, variance))
-            if self.doubt[arm] > CONVICTION:
-                self.changes += 1
-                self.doubt[arm] = self.n[arm] = self.squares[arm] = 0.0
-        self.n[arm] += 1
-        surprise = value - self.mean[arm]
-        self.mean[arm] += surprise / self.n[arm]
-        self.squares[arm] += surprise * (value - self.mean[arm])
-        self.heard += 1
-        self.noise += (surprise * (value - self.mean[arm]) - self.noise) / self.heard
-        spread = self.squares[arm] + PRIOR_SPREAD + BORROWED * self.noise
-        self.error[arm] = math.sqrt(spread) / self.n[arm]
+        self.tracker.observe(arm, loss)
+        self.silence.observe(arm, loss)
+        self.undigested += 1
+        # Neither a batch nor the first few losses should wait for the end of the round.
+        if self.undigested >= min(2 * self.round, self.t // ROUND):
+            self._digest()
 
+    def policy(self) -> Floats:
+        return self.policy_among(self.everyone)
 
-@compilable
-class SharedLevel:
-    """What all arms' losses share: 0 until it first moves, then a mean since its last move."""
+    def policy_among(self, available: Mask) -> Floats:
+        chances = np.zeros(len(available))
+        self._weigh(available, chances)
+        normalise(chances)
+        return chances
 
-    def __init__(self) -> None:
-        self.value = self.count = self.rise = 0.0
-        # For each test: its log-odds, and the count and sum of the readings behind them.
-        self.odds, self.counts, self.sums = (np.zeros(len(SHIFTS)) for _ in range(3))
+    def _keep_time(self) -> None:
+        if self.t == self.round_began + self.round:
+            self.round_began = self.t
+            self.silence.end_round()
+            self._digest()
 
-    def observe(self, reading: float, variance: float, bias: float) -> float:
-        """Take a loss less its arm's mean, good to within ``bias``. Return the level's jump."""
-        for test in range(len(SHIFTS)):
-            surprise = reading - self.value - math.copysign(bias, SHIFTS[test])
-            self.odds[test] += evidence(surprise, SHIFTS[test], variance)
-            self.counts[test] += 1
-            self.sums[test] += reading
-            if self.odds[test] <= 0:
-                self.odds[test] = self.counts[test] = self.sums[test] = 0.0
-            elif self.odds[test] > ALARM:
-                move = self.sums[test] / self.counts[test] - self.value
-                self.value, self.count, self.rise = self.value + move, self.counts[test], move
-                self.odds.fill(0.0)
-                self.counts.fill(0.0)
-                self.sums.fill(0.0)
-                return move
-        if self.count:
-            self.count += 1
-            self.value += (reading - self.value) / self.count
-        return 0.0
+    def _play(self, weights: Floats) -> int:
+        arm = draw(weights, self.rng)
+        self.silence.played(arm)
+        self.t += 1
+        return arm
+
+    def _digest(self) -> None:
+        self.undigested = 0
+        self.silence.interpret()
+        self.tracker.digest(self.t, self.behind, self.variance, self.silence)
+        for arm in range(len(self.n)):
+            self._estimate(arm)
+        best = self._bound(self._weigh(self.everyone, self.weights))
+        for arm in range(len(self.n)):
+            self.behind[arm] = self.mean[arm] - best
+
+    def _estimate(self, arm: int) -> None:
+        """Join the losses that have arrived to those that silence stands for."""
+        n, squares, bias = self.tracker.n[arm], self.tracker.squares[arm], 0.0
+        unspoken = self.silence.unspoken[arm]
+        if unspoken != 0:
+            heard, surprise = self.silence.heard(arm), self.silence.surprise(arm)
+            bias = surprise * unspoken / max(heard + unspoken, 1.0)
+            unspoken *= (n + 1) / (heard + 1)  # since the tracker forgets an arm that has changed
+            n, squares = n + unspoken, squares + unspoken * surprise * (surprise - bias)
+        self.n[arm], self.mean[arm] = max(n, 1.0), self.tracker.mean[arm] + bias
+        self.variance[arm] = (max(squares, 0.0) + WIDEST_VARIANCE) / (max(n, 0.0) + 1)
+
+    def _bound(self, arm: int) -> float:
+        """The mean plus its standard error, so that one lucky loss does not make a leader."""
+        return self.mean[arm] + math.sqrt(self.variance[arm] / self.n[arm])
+
+    def _weigh(self, available: Mask, weights: Floats) -> int:
+        """Fill in the weights, and return the leader of the available arms."""
+        leader, least, followers = 0, math.inf, -1
+        for arm in range(len(weights)):
+            if available[arm]:
+                followers += 1
+                if self._bound(arm) < least:
+                    leader, least = arm, self._bound(arm)
+        for arm in range(len(weights)):
+            weights[arm] = 0.0
+            if available[arm]:
+                # An arm with no success yet shows no spread, but has the leader's if it is as good.
+                # With these shares, z^2 / 2 follows the Kullback-Leibler divergence of two coins.
+                own = self.variance[arm]
+                variance = max(own, (own + 2 * self.variance[leader]) / 3)
+                gap = max(self.mean[arm] - self.mean[leader], 0.0)
+                z = min(gap * math.sqrt(self.n[arm] / variance), 30.0)
+                weights[arm] = math.exp(-z * z / 2) / (1 + followers * z)
+                weights[arm] += min(self.tracker.firm_doubt[arm], 1.0)
+        return leader
+
+    __setstate__ = migrations.auto
 
 
 __getattr__ = migrations.renamed_in(__name__)

@@ -1,6 +1,7 @@
 """What the release showed still works, and what users stored with it still opens."""
 
 import functools
+import io
 import json
 import pickle
 import shutil
@@ -20,8 +21,11 @@ RELEASE = Path(__file__).parent / "format-1"
 MANUAL = json.loads((RELEASE / "manual.json").read_text())
 NUMBERS = json.loads((RELEASE / "numbers.json").read_text())
 PICKLES = zipfile.Path(RELEASE / "learners.zip")
+PICKLED = sorted({file.stem for file in PICKLES.iterdir()})
 #: Their default step is now "adaptive", on purpose. The release's is ``tuning="theorem"``.
 RETUNED = ["DBGD", "BCO", "OGD", "SOLID", "TwoPoint", "FKM", "GOLD", "CLWBCO"]
+#: It has another rule now, on purpose, and so other numbers.
+REPLACED = "Auto"
 
 
 @pytest.mark.parametrize("name", MANUAL["names"])
@@ -52,12 +56,12 @@ def test_the_same_seeds_give_the_same_numbers(monkeypatch):
     for name, experiment in programs.experiments():
         now = programs.numbers(experiment)
         for learner, measures in NUMBERS[name].items():
-            for measure, values in measures.items():
+            for measure, values in measures.items() if learner != REPLACED else []:
                 expected = pytest.approx(values, rel=1e-6, abs=1e-6, nan_ok=True)
                 assert now[learner][measure] == expected, (name, learner, measure)
 
 
-@pytest.mark.parametrize("name", sorted({file.stem for file in PICKLES.iterdir()}))
+@pytest.mark.parametrize("name", [name for name in PICKLED if REPLACED not in name])
 def test_a_pickled_learner_carries_on_as_it_would_have(name):
     expected = json.loads((PICKLES / f"{name}.json").read_text())
     learner, waiting = pickle.loads((PICKLES / f"{name}.pickle").read_bytes())
@@ -65,6 +69,30 @@ def test_a_pickled_learner_carries_on_as_it_would_have(name):
     learner = pickle.loads(pickle.dumps(learner))  # it can be kept again, too
     rest = programs.serve(learner, range(200, 301), waiting, expected["masked"])
     assert np.allclose(first + rest, expected["actions"], rtol=0, atol=1e-9)
+
+
+class AsStored(pickle.Unpickler):
+    """Opens a pickle with no migration, to show what it holds."""
+
+    def find_class(self, module, name):
+        is_ours = module.startswith("simband")
+        return type(name, (), {}) if is_ours else super().find_class(module, name)
+
+
+@pytest.mark.parametrize("name", [name for name in PICKLED if REPLACED in name])
+def test_a_pickled_auto_keeps_what_it_had_learnt(name):
+    stored = (PICKLES / f"{name}.pickle").read_bytes()
+    old, (learner, waiting) = AsStored(io.BytesIO(stored)).load()[0], pickle.loads(stored)
+    for kept in ("n", "mean", "squares", "changes"):
+        assert np.array_equal(getattr(learner.tracker, kept), getattr(old, kept))
+    assert learner.tracker.level.value == old.level.value
+    assert np.array_equal(learner.silence.ages.plays, old.plays) and learner.t == old.t
+    assert learner.rng.bit_generator.state == old.rng.bit_generator.state
+    assert learner.policy().argmax() == old.mean.argmin()
+    programs.serve(learner, range(151, 200), waiting, "masks" in name)
+    learner = pickle.loads(pickle.dumps(learner))
+    actions = programs.serve(learner, range(200, 3000), waiting, "masks" in name)
+    assert np.bincount(actions).argmax() == 0  # the best arm
 
 
 def test_pickles_load_in_a_program_that_imports_nothing_first(python):
