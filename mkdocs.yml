@@ -40,5 +40,6 @@ nav:
       - reference.md
   - Background:
       - model.md
+      - auto.md
       - paper.md
       - performance.md

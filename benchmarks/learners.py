@@ -65,7 +65,7 @@ def rows() -> Iterator[Row]:
     for name, kind in inspect.getmembers(learners, inspect.isclass):
         if issubclass(kind, sb.Learner) and name not in (*PEERS, "Learner", "FixedAction"):
             few, many = _rate(kind(), 10), _rate(kind(), 100)
-            target = verdict("≥ 1 M/s at K = 10", few >= 1e6) if name == "Auto" else ""
+            target = verdict("≥ 2 M/s at K = 10", few >= 2e6) if name == "Auto" else ""
             yield Row(
                 f"{name}, K = 10; 100", f"{per_second(few)}; {per_second(many)}", "", "", target
             )

@@ -4,8 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from simband.scenarios import scaling, suite
+from simband.scenarios import late_suite, scaling, suite
 from simband.scenarios.lessons import pictures
 
 import simband as sb
@@ -18,12 +17,10 @@ adverts = sb.Experiment(nature.Bernoulli([0.3, 0.5, 0.6]), channels.Fixed(200), 
 adverts.run(runs=100).plot().figure.savefig(DOCS / "tutorial.png", dpi=100)
 pictures.stale_gradients().savefig(DOCS / "lesson.png", dpi=90)
 
-for scenario, drawn, name in [(scaling, "scaling", "scaling"), (suite, "ratios", "suite")]:
+for scenario, drawn in [(scaling, "scaling"), (suite, "ratios"), (late_suite, "ratios")]:
     results = scenario.scenario().run(progress=True)
     print(results)
     with tempfile.TemporaryDirectory() as folder:
         results.save(folder)
+        name = scenario.__name__.rpartition(".")[2]
         shutil.copyfile(f"{folder}/figures/{drawn}.png", DOCS / f"{name}.png")
-
-regret = results.summary().regret.unstack().loc[list(suite.scenario("held-out"))]
-print("The held-out half:", np.exp(np.log(regret.rdiv(regret.Auto, axis=0)).mean()), sep="\n")

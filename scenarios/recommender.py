@@ -50,6 +50,7 @@ def scenario(
         "Auto": learners.Auto(),
     }
     tracked = blind | {
+        "silent Thompson": learners.SilentThompson(),
         "DelayedUCB": learners.DelayedUCB(),
         "OTF-LinUCB": learners.OTFLinUCB(),
         "linear Thompson": learners.LinearThompson(),

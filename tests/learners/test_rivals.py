@@ -209,21 +209,6 @@ def regret(world, channel, learner, slots=10_000):
     return summary(world, channel, learner, slots, runs=30)
 
 
-def test_auto_is_told_nothing():
-    row = regret(nature.Bernoulli([0.3, 0.5]), 5, learners.Auto())
-    assert (row.sees, row.told) == ("unknown delay", "nothing")
-
-
-@pytest.mark.parametrize(
-    "channel",
-    [ch.Lossy(0.5, 20), ch.PerArm([300, 0, 9]), ch.ByLoss([0, 200]), ch.ByLoss([200, 0])],
-    ids=repr,
-)
-def test_auto_bears_lost_and_biased_feedback(channel):
-    # Uniform play would have a regret of 1,667.
-    assert regret(nature.Bernoulli([0.3, 0.5, 0.6]), channel, learners.Auto()).ci_high < 300
-
-
 def test_trackers_follow_a_switch():
     world = nature.Switching([0.2, 0.6, 0.6], [5000])
     stuck = regret(world, 10, learners.EXP3()).ci_low

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simband.scenarios import scaling, suite
+from simband.scenarios import late_suite, scaling, suite
 
 import simband as sb
 
@@ -18,6 +18,21 @@ def test_the_suites_halves_part_it_and_its_ratios_are_saved(no_data, tmp_path):
     targets = sb.load(tmp_path).exhibits[0].table.set_index("Auto against")
     assert targets["geometric mean"]["Thompson"] == pytest.approx(expected)
     assert (tmp_path / "ratios.csv").exists() and (tmp_path / "figures/ratios.pdf").exists()
+
+
+def test_the_late_suite_is_drawn_from_its_seed_and_takes_each_tasks_best_rival(no_data):
+    worlds = [
+        repr(late_suite.scenario(draw)["8 arms at 20% / no window"].nature) for draw in (0, 0, 1)
+    ]
+    assert worlds[0] == worlds[1] != worlds[2] and len(study := late_suite.scenario(0)) == 72
+    names = ["2 arms at 50% / no window", "2 arms at 50% / grows with loss"]
+    results = sb.Study({name: study[name] for name in names}, late_suite.analyse).run(runs=3)
+    regret = results.summary().regret
+    ratios = [regret[name, "Auto"] / regret[name][list(late_suite.RIVALS)].min() for name in names]
+    found = results.exhibits[0].table.set_index("Auto against").loc["the best rival"]
+    assert found["geometric mean"] == pytest.approx(np.sqrt(np.prod(ratios)))
+    assert found["on Bernoulli tasks"] == pytest.approx(ratios[0])
+    assert found["worst ratio"] == pytest.approx(max(ratios))
 
 
 def test_scaling_finds_dbgds_square_root_in_time(tmp_path):
