@@ -137,6 +137,7 @@ def _problem(nature: Nature, horizon: int, foresight: _Foresight) -> Problem:
         lipschitz=convex.lipschitz if convex else np.inf,
         context_size=nature.context_size,
         delays=foresight.delays,
+        max_waiting=horizon,  # so that a simulated learner never gives up on feedback
     )
     problem.context_shape = nature.context_shape
     return problem

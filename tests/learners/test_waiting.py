@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import simband as sb
 from simband import learners
 from simband.core.fingerprints import fingerprint
 from simband.engine.compiled import CompiledTwin
@@ -91,3 +92,9 @@ def test_compiled_code_gives_up_alike():
             plain.observe(plays[origin - 1], 1.0, origin)
             twin.observe(plays[origin - 1], 1.0, origin)
     assert len(plain.pool) == 4
+
+
+def test_a_simulated_learner_never_gives_up():
+    horizon = 2**21
+    experiment = sb.Experiment(sb.nature.Bernoulli([0, 1]), 5, {"it": learners.EXP3()}, horizon)
+    assert experiment.started("it").p_at_origin.limit >= horizon
