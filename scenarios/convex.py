@@ -38,7 +38,7 @@ class Task:
 
 def scenario(
     learner: Annotated[Name, "Whose default to judge."] = "DBGD",
-    draw: Annotated[int, "Seeds the tasks. The default step was developed on 0."] = 1,
+    draw: Annotated[int, "Seeds the tasks. The default step was developed on 0."] = 2,
     horizon: Annotated[int, "The slots in a run."] = 10_000,
 ) -> sb.Study:
     """A learner's default step against each task's best constant step. It takes a few minutes."""

@@ -150,6 +150,7 @@ def waiting(learner: object, state: dict[str, Any]) -> None:
     vars(learner).update(state)
     own, limit = vars(learner), pkgutil.resolve_name("simband.core.problem.MAX_WAITING")
     tables = "acted_at p_at_origin q_at_origin x_at_origin context_at_origin version_at_origin"
+    tables += " u_at_origin delta_at_origin lengths_at_origin"
     for table in map(own.get, tables.split()):
         if getattr(table, "limit", None) == sys.maxsize:
             vars(table)["limit"] = limit
@@ -218,3 +219,7 @@ def descent(learner: object, state: dict[str, Any]) -> None:
         probe = pkgutil.resolve_name("simband.learners.probe_length.ProbeLength")
         own["probe"], own["seeks_delta"], own["heard"] = probe(own["domain"].inner_radius), False, 0
         own["delta_at_origin"] = type(own["u_at_origin"])()
+    if "offsets" in own and "short_probe" not in own:
+        probe = pkgutil.resolve_name("simband.learners.probe_length.ShortProbe")
+        own["short_probe"], own["seeks_delta"] = probe(own["domain"].inner_radius), False
+    waiting(learner, {})

@@ -14,6 +14,12 @@ BOLDNESS = 0.6
 WINDOW = 0.3
 #: The first reach, as a share of the domain's radius.
 FIRST_REACH = 0.01
+#: It is at most this many times loss / |gradient|. That ratio is half the way to a square's zero.
+LOSS_REACH = 5.0
+#: A loss that would cut the reach to this share is 0 but for rounding, and tells nothing.
+NEGLIGIBLE = 1e-9
+#: Without origins, what is outstanding counts as late in proportion to (share heard)^DOUBT.
+DOUBT = 5
 #: The share of all steps so far over which the point is averaged.
 MEMORY = 0.1
 #: The lag and the reach change slowly, so they are reviewed once in this share of the steps.
@@ -39,9 +45,25 @@ class AdaptiveStep:
         self.mean_offset = np.zeros(domain.dim)
         self.decisions = self.steps = self.reviewed_at = 0
         self.arrival_slots = 0.0  # their sum
+        self.delays, self.knows_origins = 0.0, False
 
     def count_decision(self) -> None:
         self.decisions += 1
+
+    def note_origin(self, origin: int) -> None:
+        self.delays += self.decisions - origin
+        self.knows_origins = True
+
+    def note_loss(self, loss: float, slope: float, direction: Floats) -> None:
+        """Before the first move, shorten a reach over which the loss would fall far below 0.
+
+        Most losses are least near 0, so this finds their scale in a domain that is far too wide.
+        A constant added to such a loss only loosens the bound.
+        """
+        if self.V == 0:
+            square, bound = slope * slope * dot(direction, direction), (LOSS_REACH * loss) ** 2
+            if NEGLIGIBLE**2 * self.R2 * square < bound < self.R2 * square:
+                self.R2 = bound / square
 
     def keep_reach_above(self, reach: float) -> None:
         self.least_R2 = reach**2
@@ -67,14 +89,19 @@ class AdaptiveStep:
     def lag(self) -> float:
         """How many steps pass between playing a point and hearing of it.
 
-        Feedback that is outstanding may be late or lost. Delay moves the mean slot of the
-        arrivals past the middle of the run, by half the delay, and loss does not.
+        Feedback that is outstanding may be late or lost. A steady delay moves the mean slot of
+        the arrivals past the middle of the run, by half the delay. Loss does not, but nor does a
+        delay that grows in proportion to t, and only origins can tell those two apart.
         """
         n, t = self.steps, self.decisions
         outstanding = float(max(0, t - n))
         delay = 2 * self.arrival_slots / n - t - 1
         noise = math.sqrt(min(outstanding, float(n)))  # of the estimate, where feedback is lost
-        return min(outstanding, max(delay * n / (t - delay), noise))
+        if self.knows_origins:
+            growing = 2 * self.delays / max(n, t)  # such a delay is now twice its mean
+        else:
+            growing = outstanding * math.pow(n / max(n, t), float(DOUBT))
+        return min(outstanding, max(delay * n / (t - delay), noise, growing))
 
     def _review(self, x: Floats) -> None:
         lag = self.lag()

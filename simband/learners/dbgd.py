@@ -6,19 +6,20 @@ from simband.core import validation
 from simband.core.part import Floats, compilable
 from simband.core.problem import Problem
 from simband.learners.base import given
-from simband.learners.descent import SHORT_PROBE, GradientDescent, constant_step
+from simband.learners.descent import DifferenceDescent, constant_step
 
 
 @compilable
-class DBGD(GradientDescent):
+class DBGD(DifferenceDescent):
     """Gradient descent on finite differences of K + 1 late values (Algorithm 2).
 
     On a simplex it probes the K - 1 directions that stay inside.
 
     Args:
         eta: A constant step, in place of the tuning's.
-        delta: The length of a probe. By default it is r / 10^6, or r / (T + D) with a constant
-            step, where r is the radius of the largest ball in the domain.
+        delta: The length of a probe. By default it follows the distance travelled and the rounding
+            of the losses. With a constant step it is r / (T + D), where r is the radius of the
+            largest ball in the domain.
         tuning: ``"adaptive"`` finds the step as it plays, is told nothing, and does not depend on
             units. ``"theorem"`` is the paper's 1 / sqrt(K (T + D)), which suits losses and
             domains of size near 1. ``"scaled"`` is R / (L sqrt(T + 2D)), for a domain of
@@ -41,9 +42,8 @@ class DBGD(GradientDescent):
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         domain = problem.domain
-        if self._wants_adaptive_step():
-            self.eta, self.delta = 0.0, self.given.get("delta", SHORT_PROBE * domain.inner_radius)
-        else:
+        self._begin_probing(problem)
+        if not self._wants_adaptive_step():
             self.eta = self.given.get("eta") or constant_step(problem, self.tuning)
             # Past 10^8 slots, rounding in the difference would outweigh its bias.
             self.delta = self.given.get("delta") or domain.inner_radius / min(
@@ -58,10 +58,13 @@ class DBGD(GradientDescent):
         return self.offsets
 
     def observe(self, values: Floats) -> None:
-        slopes, per_delta = self.slopes, 1 / self.delta  # dividing K times would be slower
+        slopes, delta = self.slopes, self.delta
+        per_delta = 1 / delta  # dividing K times would be slower
         for k in range(len(slopes)):
             slopes[k] = (values[k + 1] - values[0]) * per_delta  # (11)
-        self._descend(1.0, self.domain.along_directions(slopes))  # (12)
+        self._descend_on(values, 1.0, self.domain.along_directions(slopes))  # (12)
+        if self.delta != delta:
+            self.offsets = self.delta * self.domain.directions
 
 
 @compilable

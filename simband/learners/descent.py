@@ -8,10 +8,7 @@ from simband.core.problem import Problem
 from simband.core.vectors import add_scaled
 from simband.learners.adaptive_step import AdaptiveStep
 from simband.learners.base import Learner
-
-#: The default probe between two values of one slot, as a share of the domain's inner radius.
-#: It is short beside a solution in a roomy domain, and long beside the rounding of the losses.
-SHORT_PROBE = 1e-6
+from simband.learners.probe_length import ShortProbe
 
 
 class Descent(Learner):
@@ -39,6 +36,10 @@ class Descent(Learner):
 
     def policy(self) -> Floats:
         return self.x
+
+    def _keep_margin(self, margin: float) -> None:
+        self.shrink = 1 - margin / self.domain.inner_radius
+        self.domain.project(self.x, self.shrink)
 
     def _step(self, eta: float, gradient: Floats) -> None:
         add_scaled(self.x, -eta, gradient)
@@ -70,6 +71,28 @@ class GradientDescent(Descent):
         self._step(self.eta * slope, direction)
 
     __setstate__ = migrations.descent
+
+
+class DifferenceDescent(GradientDescent):
+    """Descent on differences between values of one slot, taken delta apart."""
+
+    delta: float
+
+    def _begin_probing(self, problem: Problem) -> None:
+        """Set eta and delta as the adaptive step has them. Another tuning then replaces them."""
+        self.short_probe = ShortProbe(problem.domain.inner_radius)
+        self.seeks_delta = self._wants_adaptive_step() and "delta" not in self.given
+        self.eta, self.delta = 0.0, self.given.get("delta", self.short_probe.length)
+
+    def _descend_on(self, values: Floats, slope: float, direction: Floats) -> None:
+        step = self.step
+        if self.is_adaptive:
+            step.note_loss(values[0], slope, direction)
+        self._descend(slope, direction)
+        if self.seeks_delta and step.reviewed_at == step.steps:
+            self.short_probe.review(values, self.x, math.sqrt(step.R2), step.steps + step.lag())
+            self.delta = self.short_probe.length
+            self._keep_margin(self.delta)
 
 
 def constant_step(problem: Problem, tuning: str) -> float:

@@ -35,6 +35,7 @@ class OGD(GradientDescent):
             self.eta = self.given.get("eta") or constant_step(problem, self.tuning)
 
     def observe(self, gradient: Floats, origin: int) -> None:
+        self.step.note_origin(origin)
         self._descend(1.0, _within(self.domain, gradient) if self.is_adaptive else gradient)
 
 
@@ -62,7 +63,7 @@ class SOLID(GradientDescent):
         m = 2 * problem.max_delay if self.adapts else 0
         self.S = lipschitz(problem) ** 2 * (m**2 + m) if m else 0.0
         self.lengths = 0.0  # the sum of the lengths of the gradients applied so far
-        self.lengths_at_origin = Memos()
+        self.lengths_at_origin = Memos(limit=problem.max_waiting)
         self.t = 0
 
     def act(self) -> Floats:
@@ -72,9 +73,12 @@ class SOLID(GradientDescent):
         return self.x
 
     def observe(self, gradient: Floats, origin: int) -> None:
+        if self.lengths_at_origin.has_given_up(origin):
+            return
         G = math.sqrt(dot(gradient, gradient))
         applied_meanwhile = self.lengths - self.lengths_at_origin.pop(origin)
         self.lengths += G
+        self.step.note_origin(origin)
         self.S += G**2 + 2 * G * applied_meanwhile
         if self.adapts and self.S > 0:
             self.eta = self.domain.diameter / math.sqrt(2 * self.S)

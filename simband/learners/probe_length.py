@@ -1,8 +1,9 @@
-"""How far a learner that sees one value a slot should stray from its point, found as it plays."""
+"""How far from its point a learner should probe, found as it plays."""
 
 import math
 
-from simband.core.part import compilable
+from simband.core.part import Floats, compilable
+from simband.core.vectors import dot
 
 #: The first length, as a share of the radius of the largest ball in the domain.
 FIRST_LENGTH = 0.0005
@@ -10,6 +11,39 @@ FIRST_LENGTH = 0.0005
 TRIAL, GROWTH = 100, 2.5
 #: The ratio of a probe to the step's reach, at least, and of that reach to the length found.
 SHARE = 0.4
+#: A short probe's first and greatest length, as shares of that radius, and its share of the reach.
+FIRST_SHORT, LONGEST_SHORT, SHORT_SHARE = 1e-6, 1e-2, 1e-4
+#: A difference is clear from this many units in the last place, and a probe aims at that many.
+CLEAR, AMPLE = 8, 256
+
+
+@compilable
+class ShortProbe:
+    """The probe between values of one slot: short beside the reach, and long beside rounding."""
+
+    def __init__(self, inner_radius: float) -> None:
+        self.radius, self.length = inner_radius, FIRST_SHORT * inner_radius
+        self.steepest = self.changed_at = 0.0  # of the clear slopes, and in steps
+
+    def review(self, values: Floats, x: Floats, reach: float, steps: float) -> None:
+        rise, rounding = 0.0, 2.0**-23
+        for value in values:
+            rise = max(rise, abs(value - values[0]))
+            if math.frexp(value)[0] * 2**24 % 1 != 0:  # it was not computed in single precision
+                rounding = 2.0**-52
+        grain = rounding * abs(values[0])
+        if rise > CLEAR * grain:
+            self.steepest = max(self.steepest, rise / self.length)
+        wanted = max(SHORT_SHARE * min(reach, self.radius), AMPLE * rounding * math.sqrt(dot(x, x)))
+        if self.steepest > 0:
+            wanted = max(wanted, AMPLE * grain / self.steepest)
+        elif grain > 0:  # so far, rounding has hidden every slope
+            wanted = max(wanted, 2 * self.length)
+        if wanted > self.length:
+            self.length = min(max(wanted, 2 * self.length), LONGEST_SHORT * self.radius)
+        elif 16 * wanted < self.length and steps >= 2 * self.changed_at:
+            # Slowly, since values that are still on their way will be divided by the new length.
+            self.length, self.changed_at = self.length / 2, steps
 
 
 @compilable

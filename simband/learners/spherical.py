@@ -10,7 +10,7 @@ from simband.core.part import Floats, compilable
 from simband.core.problem import Problem
 from simband.core.vectors import add_scaled, assign, on_sphere
 from simband.learners.base import given
-from simband.learners.descent import SHORT_PROBE, GradientDescent, lipschitz
+from simband.learners.descent import DifferenceDescent, GradientDescent, lipschitz
 from simband.learners.memos import Memos
 from simband.learners.probe_length import ProbeLength
 
@@ -33,7 +33,7 @@ class Spherical(GradientDescent):
         self._begin(problem, margin=delta)
         self.rng, self.K = rng, len(self.domain.directions)
         self.lengths = np.zeros(self.K)
-        self.u_at_origin = Memos(self.domain.dim)
+        self.u_at_origin = Memos(self.domain.dim, problem.max_waiting)
         self.t = 0
 
     def _draw_u(self) -> Floats:
@@ -44,22 +44,26 @@ class Spherical(GradientDescent):
         self.u_at_origin.put_row(self.t, u)
         return u
 
+    def _recall_u(self, origin: int) -> Floats:
+        u = self.u_at_origin.pop_row(origin)
+        self.step.note_origin(origin)
+        return u
+
 
 @compilable
-class TwoPoint(Spherical):
+class TwoPoint(Spherical, DifferenceDescent):
     """Agarwal, Dekel and Xiao (COLT 2010): g = K (f(x + delta u) - f(x - delta u)) u / (2 delta).
 
     Args:
         eta: A constant step, in place of the tuning's.
-        delta: The length of the two probes; by default r / 10^6, or r / T with a constant step.
+        delta: The probes' length; by default as in `DBGD`, or r / T with a constant step.
         tuning: ``"adaptive"`` is as in `DBGD`. ``"theorem"`` is R / (K L sqrt(T + 2D)).
     """
 
     def start(self, problem: Problem, rng: np.random.Generator) -> None:
         domain, r = problem.domain, problem.domain.inner_radius
-        if self._wants_adaptive_step():
-            self.eta, self.delta = 0.0, self.given.get("delta", SHORT_PROBE * r)
-        else:
+        self._begin_probing(problem)
+        if not self._wants_adaptive_step():
             self.delta = self.given.get("delta") or r / min(1 + problem.horizon, 10**8)
             self.eta = self.given.get("eta") or domain.diameter / (
                 len(domain.directions)
@@ -79,8 +83,10 @@ class TwoPoint(Spherical):
         return self.offsets
 
     def observe(self, values: Floats, origin: int) -> None:
+        if self.u_at_origin.has_given_up(origin):
+            return
         slope = self.K * (values[1] - values[2]) / (2 * self.delta)
-        self._descend(slope, self.u_at_origin.pop_row(origin))
+        self._descend_on(values, slope, self._recall_u(origin))
 
 
 @compilable
@@ -113,7 +119,7 @@ class FKM(Spherical):
         self.seeks_delta = self.is_adaptive and "delta" not in self.given
         if self.seeks_delta:
             self.step.R2 = self.probe.least_reach() ** 2
-        self.delta_at_origin = Memos()
+        self.delta_at_origin = Memos(limit=problem.max_waiting)
         self.heard = 0
 
     def _tune_by_theorem(self, problem: Problem, anytime: bool) -> None:
@@ -133,7 +139,9 @@ class FKM(Spherical):
         return self._play_near_x()
 
     def observe(self, values: Floats, origin: int) -> None:
-        u = self.u_at_origin.pop_row(origin)
+        if self.u_at_origin.has_given_up(origin):
+            return
+        u = self._recall_u(origin)
         self._descend(self._slope(self._above_level(values[0], origin), origin), u)
 
     def _delta(self, t: int) -> float:
@@ -143,8 +151,7 @@ class FKM(Spherical):
         if self.seeks_delta:
             delta = self.delta = self.probe.length(math.sqrt(self.step.R2))
             self.delta_at_origin.put(self.t + 1, delta)
-            self.shrink = 1 - delta / self.domain.inner_radius
-            self.domain.project(self.x, self.shrink)
+            self._keep_margin(delta)
         else:
             delta = self._delta(self.t + 1)
         assign(self.played, self.x)
@@ -199,17 +206,22 @@ class GOLD(FKM):
         self.value_at_origin = Memos()
 
     def act(self) -> Floats:
-        if len(self.waiting) > 1:  # the step that ends slot t
+        # The step that ends slot t. It frees a memo, so no value in the heap is ever given up on.
+        if len(self.waiting) > 1:
             origin = heapq.heappop(self.waiting)
             slope = self._slope(self.value_at_origin.pop(origin), origin)
             if not self.is_adaptive:
                 slope *= math.pow(float(self.t), -max(3 / 4, (2 + self.growth) / 3))
             if not self.seeks_delta:
                 self.shrink = 1 - self._delta(self.t + 1) / self.domain.inner_radius
-            self._descend(slope, self.u_at_origin.pop_row(origin))
+            self._descend(slope, self._recall_u(origin))
         return self._play_near_x()
 
     def observe(self, values: Floats, origin: int) -> None:
+        if self.u_at_origin.has_given_up(origin):
+            return
+        if self.value_at_origin.holds(origin) or not self.u_at_origin.holds(origin):
+            raise ValueError("no decision from that origin slot is waiting for feedback")
         heapq.heappush(self.waiting, origin)
         self.value_at_origin.put(origin, self._above_level(values[0], origin))
 

@@ -1,6 +1,7 @@
 """The default step of the learners of points."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -12,11 +13,14 @@ from simband.scenarios import convex
 import simband as sb
 from simband import channels as ch
 from simband import learners, nature
+from simband.core.fingerprints import fingerprint
 from simband.learners.adaptive_step import AdaptiveStep
 from simband.learners.probe_length import ProbeLength
 from tests.helpers import arrivals, quadratics, started, summary, trace
+from tests.learners.serving import ask, begun, report
 
 NAMES = ["DBGD", "BCO", "OGD", "SOLID", "TwoPoint", "FKM", "GOLD", "CLWBCO"]
+REMEMBERING = ["SOLID", "TwoPoint", "FKM", "GOLD"]
 SHUFFLED = ch.Lossy(0.2, ch.Periodic([4, 0, 2]))
 
 
@@ -107,6 +111,7 @@ def test_the_first_two_steps_as_worked_on_paper():
 )
 def test_the_lag_tells_late_feedback_from_lost(channel, expected):
     step, slots = AdaptiveStep(sb.Ball(1)), 20_000
+    step.knows_origins = True  # but none is noted, which leaves the estimate from arrivals alone
     traced = trace(nature.Bernoulli([0.5, 0.5]), channel, learners.Uniform(), slots)
     for landed in arrivals(traced):
         step.count_decision()
@@ -125,6 +130,93 @@ def test_the_lag_tells_late_feedback_from_lost(channel, expected):
 @pytest.mark.parametrize("radius", [0.8, 30, 1000])
 def test_it_learns_in_any_room_over_any_channel(radius, channel):
     assert share_of_standing_still(bowl([0.6, 0.8], radius, 10_000), channel, learners.DBGD()) < 0.3
+
+
+@pytest.mark.parametrize("name, divisor", [("DBGD", 10), ("OGD", 3), ("TwoPoint", 3)])
+@pytest.mark.parametrize("radius", [2, 1000])
+def test_a_delay_that_grows_without_end_is_not_taken_for_loss(name, divisor, radius):
+    world, channel = bowl([0.6, 0.8], radius, 10_000), ch.Replay(np.arange(10_000) // divisor)
+    assert share_of_standing_still(world, channel, default(name)) < 0.6
+
+
+@pytest.mark.parametrize("name", ["DBGD", "TwoPoint", "CLWBCO"])
+@pytest.mark.parametrize("delay", [0, 4, 20])
+def test_the_first_loss_gives_the_scale_in_a_domain_meant_as_no_constraint(name, delay):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(10_000, 3))
+    targets = rows @ [0.6, -0.7, 0.4] + 0.3 * rng.normal(size=len(rows))
+    world = nature.LeastSquares(rows, targets, sb.Ball(3, 1e6))
+    assert share_of_standing_still(world, delay, getattr(learners, name)()) < 0.6
+
+
+def test_a_first_loss_that_is_0_but_for_rounding_does_not_stall_it():
+    world = nature.Function(lambda t, x: (x[0] - 1.8) ** 2 - 0.09, sb.Box(1, 2, 1))
+    assert 0 < abs(world.loss(1, world.domain.centre)) < 1e-16
+    assert trace(world, 0, learners.DBGD(), 200).action[-1] == pytest.approx(1.8, abs=0.001)
+
+
+@pytest.mark.parametrize("name", ["DBGD", "TwoPoint", "CLWBCO"])
+@pytest.mark.parametrize(
+    "kind, offset, centre, radius",
+    [
+        (np.float32, 0, 0, 2),
+        (np.float32, 1000, 0, 2),
+        (np.float32, 0, 1000, 2),
+        (np.float32, 0, 0, 1e5),
+        (np.float64, 1e12, 0, 2),
+    ],
+)
+def test_rounding_in_the_loss_does_not_hide_the_slopes(name, kind, offset, centre, radius):
+    aim = centre + np.array([0.6, -0.7])
+
+    def loss(t, x):
+        return float(((kind(x) - kind(aim)) ** 2).sum() + kind(offset))
+
+    world = nature.Function(loss, sb.Box(centre - radius, centre + radius, 2))
+    points = trace(world, 3, default(name), 3000 if name == "CLWBCO" else 500).action
+    np.testing.assert_allclose(points[-1], aim, rtol=0, atol=0.02)  # the longest probe
+
+
+@pytest.mark.parametrize("name", REMEMBERING)
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(1, 6), st.lists(st.none() | st.integers(0, 30), max_size=80))
+def test_feedback_in_any_order_fits_within_the_limit(name, limit, events):
+    learner, due, t = begun(name, max_waiting=limit), [], 0
+    for event in events:
+        if event is None or not due:
+            t += 1
+            due.append(report(learner, ask(learner), 0.5, t))
+        else:
+            learner.observe(*due.pop(event % len(due)))
+        tables = [each for each in vars(learner).values() if isinstance(each, learners.Memos)]
+        assert max(table.count for table in tables) <= limit
+
+
+@pytest.mark.parametrize("name", REMEMBERING)
+def test_it_ignores_the_oldest_feedback_and_refuses_a_repeat(name):
+    learner = begun(name, max_waiting=5)
+    due = [report(learner, ask(learner), 0.5, t) for t in range(1, 9)]
+    before = fingerprint(learner)
+    learner.observe(*due[2])
+    assert fingerprint(learner) == before
+    learner.observe(*due[3])
+    for _ in range(2):  # GOLD first holds the value, and then has used it
+        after = fingerprint(learner)
+        with pytest.raises(ValueError, match="no decision from that origin"):
+            learner.observe(*due[3])
+        assert before != after == fingerprint(learner)
+        learner.act()
+
+
+@pytest.mark.parametrize("name", REMEMBERING)
+def test_one_pickled_without_a_limit_gets_the_default(name):
+    learner = begun(name)
+    tables = [each for each in vars(learner).values() if isinstance(each, learners.Memos)]
+    for table in tables:
+        table.limit = learners.Memos().limit
+    opened = pickle.loads(pickle.dumps(learner))
+    table = opened.lengths_at_origin if name == "SOLID" else opened.u_at_origin
+    assert table.limit == sb.Problem(2).max_waiting
 
 
 @pytest.mark.parametrize("noise", [0, 1e-12])
@@ -160,12 +252,12 @@ def test_probes_grow_until_they_cost_about_as_much_as_the_noise(curvature, least
 
 
 def test_the_suite_reports_ratios_to_the_best_step_and_to_standing_still():
-    study = convex.scenario("OGD", draw=2, horizon=300)
+    study = convex.scenario("OGD", draw=0, horizon=300)
     assert len(study) == 21 * 5
     tasks = {name: study[name] for name in ("bowl, noisy / short", "reversing / none")}
     results = sb.Study(tasks, study.analyse).run(runs=1, engine="simpy")
     losses, world = results["reversing / none"].summary().mean_loss, tasks["reversing / none"]
-    task = dict(convex.Tasks(np.random.default_rng([2, 0]), 300))["reversing"]
+    task = dict(convex.Tasks(np.random.default_rng([0, 0]), 300))["reversing"]
     excess = losses - (world.nature.w * task.path).sum(axis=1).mean()
     ratios = results.exhibits[1].table.query("loss == 'reversing'").ratio
     expected = excess["default"] / np.array([excess[1:].min(), excess["standing still"]])
