@@ -13,6 +13,7 @@ from numba.core.untyped_passes import InlineClosureLikes
 
 from simband.engine.compiled import refusals
 from simband.engine.compiled.faithful import guards, review, rewriting
+from simband.engine.compiled.libraries import ForInlining
 
 
 def _as_pass(step: Callable[[Any], None]) -> type:
@@ -33,8 +34,12 @@ def _as_pass(step: Callable[[Any], None]) -> type:
 class _Pipeline(CompilerBase):
     before_types: ClassVar[list[type]] = []
     after_types: ClassVar[list[type]] = []
+    is_only_inlined = True
 
     def define_pipelines(self) -> list[Any]:
+        if self.is_only_inlined:
+            codegen, name = self.state.targetctx.codegen(), self.state.func_id.func_qualname
+            self.state.library = ForInlining(codegen, name)
         manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
         for after, passes in (
             (InlineClosureLikes, self.before_types),
@@ -84,6 +89,7 @@ class Checked(_Pipeline):
 class Users(_Pipeline):
     """For the user's code, which keeps its meaning in Python or is refused."""
 
+    is_only_inlined = False
     before_types = [
         _as_pass(guards.guard_steps),
         _as_pass(guards.guard_names),
