@@ -38,7 +38,7 @@ Task = tuple[nature.Nature, channels.Channel, sb.Poisson | str | None]
 
 
 def scenario(
-    draw: Annotated[int, "Which tasks to draw. Auto was tuned on draw 0."] = 1,
+    draw: Annotated[int, "Which tasks to draw. Auto was tuned on draw 0."] = 2,
 ) -> sb.Study:
     """Auto against its rivals where good and bad news travel apart. It takes ten minutes."""
     lineup = {"Auto": learners.Auto(), **RIVALS, "uniform": learners.Uniform()}

@@ -123,11 +123,12 @@ def auto(learner: Any, state: dict[str, Any]) -> None:
     vars(tracker.level).update(level, jump=level["rise"], moves=int(level["count"] > 0))
     del tracker.level.rise
     learner.t = learner.round_began = tracker.t = int(state["t"])
-    # When the plays were made was not kept, so they count as long past.
-    silence.ages.plays[:] = silence.ages.left[:] = state["plays"]
     heard, loss = state["plays"] - state["unanswered"], (tracker.mean + level["value"]).clip(0, 1)
-    silence.failures.total[:] = silence.failures.noted[:] = heard * loss
-    silence.successes.total[:] = silence.successes.noted[:] = heard * (1 - loss)
+    tracker.heard = float(heard.sum())
+    for arm, unanswered in enumerate(state["unanswered"].clip(0)):
+        # When the plays were made was not kept, so they count as long past.
+        silence.remember(arm, heard[arm], loss[arm])
+        silence.ages.add_old(arm, unanswered)
     learner._digest()
 
 

@@ -25,6 +25,12 @@ class Ages:
         self.shown = 1
         self.rounds = 0
 
+    def add_old(self, arm: int, plays: float) -> None:
+        """Plays that have left every stage."""
+        self.plays[arm] += plays
+        for stage in range(STAGES):
+            self.left[stage, arm] += plays
+
     def advance(self) -> None:
         """End a round, whose plays are in the first stage."""
         self.rounds += 1
@@ -62,6 +68,11 @@ class ArrivalLaw:
         #: The normal equations: their right side, and each arm's part of their lower triangle.
         self.sums, self.products = np.zeros(STAGES), np.zeros((0, arms))
         self.flatness = 1.0
+
+    def add_old(self, arm: int, plays: float, news: float) -> None:
+        self.total[arm] += news
+        self.noted[arm] += news
+        self.exposure[arm] += plays
 
     def note(self, ages: Ages) -> None:
         """Add the round that has just ended."""

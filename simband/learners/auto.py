@@ -91,7 +91,7 @@ class Auto(Learner):
     def _digest(self) -> None:
         self.undigested = 0
         self.silence.interpret()
-        self.tracker.digest(self.t, self.behind, self.variance, self.silence)
+        self.tracker.digest(self.t, self.behind, self.variance, self.silence.sway)
         for arm in range(len(self.n)):
             self._estimate(arm)
         best = self._bound(self._weigh(self.everyone, self.weights))

@@ -32,35 +32,40 @@ class SharedLevel:
         self.moves = 0
         #: For each test: its log-odds, and the count and sum of the readings behind them.
         self.odds, self.counts, self.sums = (np.zeros(len(SHIFTS)) for _ in range(3))
+        #: And the log-odds that its surplus of answers would give, if all were one kind of news.
+        self.excuse = np.zeros(len(SHIFTS))
         #: Each arm's losses since each test began, and which test found the last move.
         self.losses_since, self.finder = np.zeros((len(SHIFTS), arms)), 0
 
-    def observe(self, total: float, count: float, variance: float, slack: float) -> None:
-        """Take some readings, whose sum may be off by ``slack``."""
+    def observe(self, total: float, count: float, variance: float, surplus: float) -> None:
+        """Take some readings, and how many more answers came than the plays would suggest."""
         surprise = total - count * self.value
         for test in range(len(SHIFTS)):
-            least = surprise - math.copysign(slack, SHIFTS[test])
-            self.odds[test] += evidence(least, count, SHIFTS[test], variance)
+            self.odds[test] += evidence(surprise, count, SHIFTS[test], variance)
             self.counts[test] += count
             self.sums[test] += total
+            self.excuse[test] += evidence(surplus, 0.0, abs(SHIFTS[test]), variance)
             if self.odds[test] <= 0:
-                self.odds[test] = self.counts[test] = self.sums[test] = 0.0
+                self._restart(test)
         if self.moves:
             self.count += count
             self.value += surprise / self.count
 
-    def has_moved(self, variance: float, sway: float, t: int) -> bool:
-        """Whether a test is convinced, even if all its readings together are off by ``sway``."""
+    def has_moved(self, t: int, sway: float, variance: float) -> bool:
+        """Whether a test is convinced beyond what the timing of the answers can excuse.
+
+        A real move changes what the answers say. Timing changes how many there are, too.
+        """
         # Moves are expected about as often as they have been seen.
         alarm = math.log(CONVICTION * (t + 1) / min(self.moves + 1, t + 1))
         for test in range(len(SHIFTS)):
-            if self.odds[test] - evidence(sway, 0.0, abs(SHIFTS[test]), variance) > alarm:
+            swayed = evidence(sway, 0.0, abs(SHIFTS[test]), variance)
+            if self.odds[test] - max(abs(self.excuse[test]), swayed) > alarm:
                 self.jump = self.sums[test] / self.counts[test] - self.value
                 self.value, self.count = self.value + self.jump, self.counts[test]
                 self.moves, self.finder = self.moves + 1, test
-                self.odds.fill(0.0)
-                self.counts.fill(0.0)
-                self.sums.fill(0.0)
+                for each in range(len(SHIFTS)):
+                    self._restart(each)
                 return True
         return False
 
@@ -70,3 +75,6 @@ class SharedLevel:
             for arm in range(len(losses)):
                 so_far = self.losses_since[test, arm] + losses[arm]
                 self.losses_since[test, arm] = so_far if is_running else 0.0
+
+    def _restart(self, test: int) -> None:
+        self.odds[test] = self.counts[test] = self.sums[test] = self.excuse[test] = 0.0

@@ -9,8 +9,9 @@ from simband.learners.arrival_law import Ages, ArrivalLaw
 APART = 1 / 3
 #: What a fit keeps of the distance that the last one found, since a single fit may be wrong.
 KEPT = 0.8
-#: The share of the silence that the gap between the laws must explain, or else it is lost feedback.
-EXPLAINED = 0.75
+#: An arm's failures are scarce if under SCARCE of its answers are outright failures. They are taken
+#: to go unreported if such arms leave over MUTE of all the plays that are due unanswered.
+SCARCE, MUTE = 0.2, 1 / 3
 
 
 @compilable
@@ -27,19 +28,29 @@ class Silence:
         self.successes, self.failures = ArrivalLaw(arms), ArrivalLaw(arms)
         #: Each arm's losses that silence stands for; below 0 where too many of them have come.
         self.unspoken = np.zeros(arms)
-        #: Generous bounds on each arm's answers that are late rather than lost, and on how far
-        #: the gap between the laws may have swayed the sum of its losses.
-        self.in_flight, self.sway = np.zeros(arms), np.zeros(arms)
+        #: A generous bound on how far timing may lately have swayed the sum of each arm's losses.
+        self.sway = np.zeros(arms)
         #: The loss that silence stands for: 1, or 0 where it is the failures that are counted.
         self.meaning = 1.0
         self.distance, self.next_fit = 1.0, 1.0
+        self.outright_failures, self.failures_are_silent = np.zeros(arms), False
 
     def played(self, arm: int) -> None:
         self.ages.within[0, arm] += 1
 
     def observe(self, arm: int, loss: float) -> None:
-        self.successes.total[arm] += 1 - loss
-        self.failures.total[arm] += loss
+        if self.heard(arm) + 0.5 > self.ages.plays[arm] + self.ages.within[0, arm]:
+            self.remember(arm, 1.0, loss)  # no play of its own is waiting, so this is from a log
+        else:
+            self.successes.total[arm] += 1 - loss
+            self.failures.total[arm] += loss
+            self.outright_failures[arm] += loss > 1 - 1e-9
+
+    def remember(self, arm: int, count: float, loss: float) -> None:
+        """Take losses from long ago, which say nothing of the delays."""
+        self.ages.add_old(arm, count)
+        self.successes.add_old(arm, count, count * (1 - loss))
+        self.failures.add_old(arm, count, count * loss)
 
     def heard(self, arm: int) -> float:
         return self.successes.total[arm] + self.failures.total[arm]
@@ -60,7 +71,7 @@ class Silence:
             self._compare_laws()
 
     def interpret(self) -> None:
-        """Bring `unspoken`, `in_flight` and `sway` up to date."""
+        """Bring `unspoken` and `sway` up to date."""
         if self.meaning == 1:
             self._interpret(self.successes, self.failures)
         else:
@@ -76,13 +87,14 @@ class Silence:
             # Whatever the law says, no more news can be on its way than plays are unanswered.
             exposure = max(counted.exposure[arm], plays * news / (news + unanswered))
             gap = abs(counted.exposure[arm] - other.exposure[arm])
+            if self.failures_are_silent:
+                gap = exposure
             self.unspoken[arm] = exposure - heard
             overdue += abs(self.unspoken[arm])
             explained += min(gap, abs(self.unspoken[arm]))
-            self.sway[arm] = min(2 * gap, unanswered) * nearness * nearness
-            slower = min(counted.exposure[arm], other.exposure[arm])
-            self.in_flight[arm] = min(2 * (plays - slower), unanswered)
-        if self.distance < APART or explained < EXPLAINED * overdue:
+            self.sway[arm] = max(self.sway[arm], min(2 * gap, unanswered) * nearness * nearness)
+        # The nearer the laws, the more of the silence their gap must explain. Else it is just loss.
+        if self.distance < APART or explained < (1 - self.distance * self.distance) * overdue:
             self.unspoken.fill(0.0)
 
     def _compare_laws(self) -> None:
@@ -91,11 +103,19 @@ class Silence:
         for stage in range(self.ages.shown):
             gap += successes.chances[stage] - failures.chances[stage]
             self.distance = max(self.distance, abs(gap))
-        plays = heard = failed = exposure = lead = 0.0
+        plays = heard = failed = due = failures_due = mute = 0.0
         for arm in range(len(self.sway)):
+            self.sway[arm] *= KEPT
             plays, heard = plays + self.ages.plays[arm], heard + self.heard(arm)
-            failed, exposure = failed + failures.total[arm], exposure + failures.exposure[arm]
-            lead += failures.exposure[arm] - successes.exposure[arm]
+            due, failures_due = due + successes.exposure[arm], failures_due + failures.exposure[arm]
+            failed += failures.total[arm]
+            if self.outright_failures[arm] < SCARCE * self.heard(arm):
+                mute += successes.exposure[arm] - self.heard(arm)
+        # The laws cannot show this where a success has a value, or a stray failure is reported.
+        self.failures_are_silent = mute > MUTE * due
+        self.meaning = 1.0
+        if self.failures_are_silent:
+            self.distance = 1.0
         # Count failures instead where they come first, and few of the unanswered can be failures.
-        is_known = lead > 0 and failed * (plays - exposure) / exposure < (plays - heard) / 2
-        self.meaning = 0.0 if is_known else 1.0
+        elif failures_due > due and failed * (plays / failures_due - 1) < (plays - heard) / 2:
+            self.meaning = 0.0

@@ -6,7 +6,6 @@ import numpy as np
 
 from simband.core.part import Floats, compilable
 from simband.learners.shared_level import CONVICTION, SharedLevel, evidence
-from simband.learners.silence import Silence
 
 #: An arm with fewer losses than this has a mean that is no guide to the level.
 FEW = 5
@@ -29,19 +28,20 @@ class Tracker:
         #: The odds, and what is left of them if the timing of the news was as misleading as can be.
         self.doubt, self.firm_doubt = np.zeros(arms), np.zeros(arms)
         self.changes = self.t = 0
+        self.heard, self.variance = 0.0, 1.0
 
     def observe(self, arm: int, loss: float) -> None:
         self.new_n[arm] += 1
         self.new_sum[arm] += loss
         self.new_squares[arm] += loss * loss
 
-    def digest(self, t: int, behind: Floats, variance: Floats, silence: Silence) -> None:
-        """Take in the new losses, given how far each arm is behind and how much it varies."""
+    def digest(self, t: int, behind: Floats, variance: Floats, sway: Floats) -> None:
+        """Take in the new losses, given each arm's distance behind, variance and `Silence.sway`."""
         arms, level = len(self.n), self.level
         # Doubt comes ever more slowly, so that a fixed world costs ln t trials in all.
         growth = 1 / (self.t + CONVICTION * arms) - 1 / (t + CONVICTION * arms)
-        self.t = t
-        if self._level_moved(variance, silence):
+        has_moved, self.t = self._watch_level(t, variance, sway), t
+        if has_moved:
             for arm in range(arms):  # take the jump out of the losses that came before it was seen
                 share = level.losses_since[level.finder, arm] / max(self.n[arm], 1.0)
                 self.mean[arm] -= level.jump * min(share, 1.0)
@@ -53,26 +53,25 @@ class Tracker:
         for arm in range(arms):
             if behind[arm] > 0:
                 shift = -max(2 * behind[arm], level.jump / 2)
-                self._weigh_doubt(arm, growth, shift, variance[arm], silence.sway[arm])
+                self._weigh_doubt(arm, growth, shift, variance[arm], sway[arm])
             else:
                 self.doubt[arm] = self.firm_doubt[arm] = 0.0
             if self.new_n[arm] > 0:
                 self._merge(arm)
 
-    def _level_moved(self, variance: Floats, silence: Silence) -> bool:
-        total = count = spread = slack = sway = 0.0
+    def _watch_level(self, t: int, variance: Floats, sway: Floats) -> bool:
+        answers = all_sway = total = count = spread = 0.0
         for arm in range(len(self.n)):
-            new, in_flight = self.new_n[arm], silence.in_flight[arm]
-            sway += silence.sway[arm]
+            new = self.new_n[arm]
+            answers, all_sway = answers + new, all_sway + sway[arm]
             if new > 0 and self.n[arm] >= FEW:
                 total += self.new_sum[arm] - new * self.mean[arm]
                 count, spread = count + new, spread + new * variance[arm]
-                # What is in flight may be unlike what has arrived, and so move the arm's mean.
-                slack += new * in_flight / (self.n[arm] + in_flight)
-        if count == 0:
-            return False
-        self.level.observe(total, count, spread / count, slack)
-        return self.level.has_moved(spread / count, sway, self.t)
+        expected = (t - self.t) * min(1.0, self.heard / max(self.t, 1))
+        self.heard += answers
+        self.variance = spread / count if count > 0 else self.variance
+        self.level.observe(total, count, self.variance, answers - expected)
+        return self.level.has_moved(t, all_sway, self.variance)
 
     def _weigh_doubt(
         self, arm: int, growth: float, shift: float, variance: float, sway: float

@@ -120,6 +120,7 @@ def test_it_is_told_nothing():
     assert (row.sees, row.told) == ("unknown delay", "nothing")
 
 
+OFFERS = [0.96, 0.94, 0.9]
 LATE = {
     "a window": ([0.5, 0.6, 0.7], ch.Conversions(stats.geom(0.1), 1000)),
     "slow bad news": ([0.4, 0.5, 0.5], ch.ByLoss([0, 1000])),
@@ -127,6 +128,9 @@ LATE = {
     "no window": (1 - np.linspace(0.05, 0.2, 8), ch.Conversions(stats.geom(1 / 500))),
     "silent successes": ([0.2, 0.1, 0.3], ch.ByLoss([math.inf, 30])),
     "the best arm's feedback is lost": ([0.3, 0.4, 0.5], ch.PerArm([ch.Lossy(0.6, 5), 5, 5])),
+    "a window, and lost feedback": ([0.5, 0.6, 0.7], ch.Lossy(0.2, ch.Conversions(10, 1000))),
+    "a stray failure is reported": (OFFERS, ch.ByLoss([stats.geom(0.01), ch.Lossy(0.999, 100)])),
+    "successes come in batches": (OFFERS, ch.ByLoss([ch.Batched(1000), 0])),
     "a delay for each arm": ([0.3, 0.5, 0.6], ch.PerArm([300, 0, 9])),
 }
 
@@ -138,6 +142,30 @@ def test_it_rivals_both_samplers_and_its_regret_levels_off(name):
     assert curve[-1] < 2 * curve[9]
     for rival in learners.Thompson(), learners.SilentThompson():
         assert curve[9] < 2 * regrets(world, channel, rival, 20_000, runs=20)[:, -1].mean()
+
+
+def test_valued_conversions_are_judged_by_rate_times_value():
+    # Arm 0 has the smallest baskets, and so the worst of the losses that are ever reported.
+    buys = np.random.default_rng(0).random((20_000, 3)) < [0.2, 0.02, 0.03]
+    world = nature.Table(1 - buys * [0.2, 0.45, 0.3])
+    auto, silent = (
+        regrets(world, ch.Conversions(stats.geom(1 / 500)), learner, 20_000, runs=20)[:, -1].mean()
+        for learner in (learners.Auto(), learners.SilentThompson())
+    )
+    assert auto < silent
+
+
+def test_a_log_in_any_order_gives_it_a_head_start():
+    learner = started(learners.Auto(), arms=3)
+    for loss, counts in {1.0: [960, 940, 900], 0.0: [40, 60, 100]}.items():
+        for arm in np.repeat(range(3), counts):
+            learner.observe(arm, loss)
+    world, served = np.random.default_rng(3), []
+    for _ in range(3000):  # failures are silent from here on
+        served.append(learner.act())
+        if world.random() > OFFERS[served[-1]]:
+            learner.observe(served[-1], 0.0)
+    assert served.count(2) > 0.95 * len(served)
 
 
 def test_an_unlucky_start_at_rare_rates_heals():
