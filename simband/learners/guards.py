@@ -20,13 +20,14 @@ from simband.core.problem import Problem
 
 #: How far rounding may carry a rescaled loss past 0 or 1.
 SLACK = 1e-9
+GUARDED = ("start", "act", "act_among", "observe", "observe_among", "policy", "policy_among")
 _NUMBERS = (float, int, np.bool_, Real)  # the quickest to test come first
 #: Whatever a learner passes to itself, or to a learner inside it, is meant.
 _is_inside = ContextVar("is_inside", default=False)
 
 
 def guard_methods(cls: type) -> None:
-    for name in ("start", "act", "act_among", "observe", "observe_among", "policy_among"):
+    for name in GUARDED:
         if inspect.isfunction(method := vars(cls).get(name)) and method not in UNGUARDED:
             guarded = _noting_sizes(method) if name == "start" else _checking(method)
             UNGUARDED[guarded] = method

@@ -60,6 +60,8 @@ class Tracker:
                 self._merge(arm)
 
     def _watch_level(self, t: int, variance: Floats, sway: Floats) -> bool:
+        if t == 0:  # a log, whose order may be any
+            return False
         answers = all_sway = total = count = spread = 0.0
         for arm in range(len(self.n)):
             new = self.new_n[arm]

@@ -93,6 +93,8 @@ def test_it_must_be_started(name):
     with pytest.raises(ValueError, match="has not been started"):
         ask(learner)
     with pytest.raises(ValueError, match="has not been started"):
+        learner.policy()
+    with pytest.raises(ValueError, match="has not been started"):
         learner.observe(*report(learner, 0, 0.5, 1))
 
 

@@ -46,6 +46,20 @@ def test_a_compiled_learner_is_the_same_and_follows_edits(monkeypatch):
         np.testing.assert_allclose(plain.policy, fast.policy, atol=1e-12)
 
 
+def factorial(n):
+    return 1 if n <= 1 else n * factorial(n - 1)
+
+
+@sb.compilable
+class Recursive(Greedy):
+    def act(self):
+        return factorial(4) % 23
+
+
+def test_a_helper_may_call_itself():
+    assert (trace(random_table(20), 2, Recursive(), engine="compiled").action == 1).all()
+
+
 def test_compiled_is_refused_with_the_reason():
     class Process(ch.Channel):
         def carry(self, env, message):
