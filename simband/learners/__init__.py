@@ -1,5 +1,6 @@
 """Learners. Each acts and observes, and knows nothing of the simulation."""
 
+from simband.learners.ab_test import ABTest
 from simband.learners.auto import Auto
 from simband.learners.base import Learner
 from simband.learners.baselines import FixedAction, RoundRobin, Uniform
@@ -41,4 +42,4 @@ __all__ += ["DelayedKLUCB", "PatientBandits", "OPSE"]
 __all__ += ["DelayedUCB", "OTFLinUCB", "LinearThompson"]
 __all__ += ["DBGD", "BCO", "CLWBCO", "TwoPoint", "FKM", "GOLD", "OGD", "SOLID"]
 __all__ += ["EdgeWeights", "FedAvg", "FedAsync", "FedBuff", "Oort"]
-__all__ += ["Uniform", "RoundRobin", "FixedAction"]
+__all__ += ["Uniform", "RoundRobin", "FixedAction", "ABTest"]

@@ -49,6 +49,7 @@ class Auto(Learner):
         self.everyone = np.ones(arms, dtype=np.bool_)
         self.round = max(ROUND, arms // ROUND)
         self.t = self.round_began = self.undigested = 0
+        self.is_refreshed = False
 
     def act(self) -> int:
         self._keep_time()
@@ -59,13 +60,22 @@ class Auto(Learner):
         self._weigh(available, self.weights_among)
         return self._play(self.weights_among)
 
-    def observe(self, arm: int, loss: float) -> None:
-        self.tracker.observe(arm, loss)
-        self.silence.observe(arm, loss)
-        self.undigested += 1
+    def played(self, arm: int, count: int = 1) -> None:
+        self.silence.played(arm, count)
+        self.t += count
+
+    def observe(self, arm: int, loss: float, count: int = 1) -> None:
+        self.tracker.observe(arm, loss, count)
+        self.silence.observe(arm, loss, count)
+        self.undigested += count
         # Neither a batch nor the first few losses should wait for the end of the round.
-        if self.undigested >= min(2 * self.round, self.t // ROUND):
+        if self.undigested >= min(2 * self.round, self.t // ROUND) and not self.is_refreshed:
             self._digest()
+
+    def refresh(self) -> None:
+        """From the first call on, a round is a period, and only this call moves the policy."""
+        self.is_refreshed = True
+        self._end_round()
 
     def policy(self) -> Floats:
         return self.policy_among(self.everyone)
@@ -77,15 +87,18 @@ class Auto(Learner):
         return chances
 
     def _keep_time(self) -> None:
-        if self.t == self.round_began + self.round:
+        if self.t == self.round_began + self.round and not self.is_refreshed:
+            self._end_round()
+
+    def _end_round(self) -> None:
+        if self.t > 0:
             self.round_began = self.t
             self.silence.end_round()
-            self._digest()
+        self._digest()
 
     def _play(self, weights: Floats) -> int:
         arm = draw(weights, self.rng)
-        self.silence.played(arm)
-        self.t += 1
+        self.played(arm, 1)
         return arm
 
     def _digest(self) -> None:

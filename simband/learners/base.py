@@ -40,6 +40,9 @@ class Learner(Part):
     observe: Callable[..., None]
     #: Where nature has a mask: ``act_among(available)``, with the context next if it is used.
     act_among: Callable[..., int]
+    #: Where decisions are drawn from `policy` and not by `act`: ``played(arm, count)`` tells them.
+    #: If ``observe`` has a ``count`` too, the learner can be told equal outcomes in one call.
+    played: Callable[..., None]
 
     def __init_subclass__(cls, **settings: object) -> None:
         super().__init_subclass__(**settings)
@@ -52,6 +55,9 @@ class Learner(Part):
     def act(self) -> Any:
         """The next decision: an arm from 0 to K - 1, or a point of the domain."""
         raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Begin a period in which `policy` stays as it is next read. What has arrived is told."""
 
     def policy(self) -> Floats:
         """The arms' probabilities, or the current point; empty if there is no such thing."""

@@ -28,6 +28,9 @@ class Uniform(Learner):
         free = np.flatnonzero(available)
         return free[int(self.rng.random() * len(free))]
 
+    def played(self, arm: int, count: int = 1) -> None:
+        pass
+
     def observe(self, total: float | Floats) -> None:
         pass
 
@@ -81,6 +84,9 @@ class FixedAction(Learner):
             if available[arm] and (first < 0 or self.shown[arm] > 0):
                 first = arm
         return first
+
+    def played(self, arm: int, count: int = 1) -> None:
+        pass
 
     def observe(self, total: float | Floats) -> None:
         pass

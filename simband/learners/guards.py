@@ -20,7 +20,18 @@ from simband.core.problem import Problem
 
 #: How far rounding may carry a rescaled loss past 0 or 1.
 SLACK = 1e-9
-GUARDED = ("start", "act", "act_among", "observe", "observe_among", "policy", "policy_among")
+#: Floats hold whole numbers exactly up to here.
+MAX_COUNT = 2**53
+GUARDED: tuple[str, ...] = (
+    "start",
+    "act",
+    "act_among",
+    "observe",
+    "observe_among",
+    "policy",
+    "policy_among",
+)
+GUARDED += ("played", "refresh")
 _NUMBERS = (float, int, np.bool_, Real)  # the quickest to test come first
 #: Whatever a learner passes to itself, or to a learner inside it, is meant.
 _is_inside = ContextVar("is_inside", default=False)
@@ -91,6 +102,12 @@ def _arm(learner: Any, arm: Any) -> int:
     if type(arm) is int and 0 <= arm < learner._sizes[0]:
         return arm
     return validation.whole("the arm", arm, least=0, most=learner._sizes[0] - 1)
+
+
+def _count(learner: Any, count: Any) -> int:
+    if type(count) is int and 0 <= count <= MAX_COUNT:
+        return count
+    return validation.whole("the count", count, least=0, most=MAX_COUNT)
 
 
 def _origin(learner: Any, origin: Any) -> int:
@@ -170,6 +187,7 @@ def _mask(learner: Any, available: Any) -> Mask:
 _CHECKS: dict[str, Callable[[Any, Any], object]] = {
     "arm": _arm,
     "loss": _loss,
+    "count": _count,
     "origin": _origin,
     "utility": lambda learner, utility: _amount("utility", utility),
     "total": _total,

@@ -65,15 +65,6 @@ def chances_of_largest(
     return chances_of_least(lambda x: 1 - cdf(-x), lambda u: -quantile(1 - u), available)
 
 
-def chances_of_least_beta(a: Floats, b: Floats, available: Mask | None = None) -> Floats:
-    from scipy import special
-
-    # scipy's quantiles are far off where one shape is exactly 1,000 and the other near 10^9.
-    nudged = a * (1 + 1e-12), b * (1 + 1e-12)
-    quantile = functools.partial(special.betaincinv, *nudged)
-    return chances_of_least(functools.partial(special.betainc, a, b), quantile, available)
-
-
 def _panel_edges(marks: Floats) -> Floats:
     """Panels with at most one mark of each arm inside, so that every cdf is smooth on each.
 

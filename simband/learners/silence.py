@@ -35,16 +35,17 @@ class Silence:
         self.distance, self.next_fit = 1.0, 1.0
         self.outright_failures, self.failures_are_silent = np.zeros(arms), False
 
-    def played(self, arm: int) -> None:
-        self.ages.within[0, arm] += 1
+    def played(self, arm: int, count: int) -> None:
+        self.ages.within[0, arm] += count
 
-    def observe(self, arm: int, loss: float) -> None:
-        if self.heard(arm) + 0.5 > self.ages.plays[arm] + self.ages.within[0, arm]:
-            self.remember(arm, 1.0, loss)  # no play of its own is waiting, so this is from a log
-        else:
-            self.successes.total[arm] += 1 - loss
-            self.failures.total[arm] += loss
-            self.outright_failures[arm] += loss > 1 - 1e-9
+    def observe(self, arm: int, loss: float, count: int) -> None:
+        waiting = self.ages.plays[arm] + self.ages.within[0, arm] - self.heard(arm)
+        answers = min(count, int(waiting + 0.5))
+        if answers < count:  # no play of their own is waiting, so these are from a log
+            self.remember(arm, float(count - answers), loss)
+        self.successes.total[arm] += answers * (1 - loss)
+        self.failures.total[arm] += answers * loss
+        self.outright_failures[arm] += answers * (loss > 1 - 1e-9)
 
     def remember(self, arm: int, count: float, loss: float) -> None:
         """Take losses from long ago, which say nothing of the delays."""

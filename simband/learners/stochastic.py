@@ -8,7 +8,8 @@ from simband.core import validation
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
 from simband.learners.choosing import Choosing, argmin_among, is_offered
-from simband.learners.propensities import chances_of_least_beta, deferred
+from simband.learners.least_beta import chances_of_least_beta
+from simband.learners.propensities import deferred
 
 
 class Averaging(Choosing):
@@ -176,10 +177,15 @@ class BetaSampling(Choosing):
     @deferred
     def policy(self) -> Floats:
         """The chance that each arm's draw is the least. Just after `act`, it is that decision's."""
-        return self.policy_among(np.ones(self._arms(), dtype=np.bool_))
+        return self._chances(None)
 
     def policy_among(self, available: Mask) -> Floats:
-        losses, wins = np.transpose([self._shapes(arm) for arm in range(self._arms())])
+        return self._chances(checked_offer(available, self._arms()))
+
+    def _chances(self, available: Mask | None) -> Floats:
+        losses, wins = np.zeros(self._arms()), np.zeros(self._arms())
+        for arm in range(self._arms()):
+            losses[arm], wins[arm] = self._shapes(arm)
         return chances_of_least_beta(losses, wins, available)
 
 
@@ -202,11 +208,14 @@ class Thompson(BetaSampling):
     def _shapes(self, arm: int) -> tuple[float, float]:
         return self.losses[arm], self.wins[arm]
 
-    def observe(self, arm: int, loss: float) -> None:
-        if self.rng.random() < loss:
-            self.losses[arm] += 1
-        else:
-            self.wins[arm] += 1
+    def played(self, arm: int, count: int = 1) -> None:
+        pass
+
+    def observe(self, arm: int, loss: float, count: int = 1) -> None:
+        failures = int(count * loss)
+        failures += self.rng.random() < count * loss - failures
+        self.losses[arm] += failures
+        self.wins[arm] += count - failures
 
 
 @compilable
@@ -232,11 +241,17 @@ class SilentThompson(BetaSampling):
         self.uncounted = self._draw(available)
         return self.uncounted
 
-    def observe(self, arm: int, loss: float) -> None:
+    def played(self, arm: int, count: int = 1) -> None:
+        self.plays[arm] += count
+
+    def observe(self, arm: int, loss: float, count: int = 1) -> None:
         self._count_play()
-        self.successes[arm] += 1 - loss
+        self.successes[arm] += count * (1 - loss)
+
+    def refresh(self) -> None:
+        self._count_play()
 
     def _count_play(self) -> None:
         if self.uncounted >= 0:
-            self.plays[self.uncounted] += 1
+            self.played(self.uncounted, 1)
             self.uncounted = -1

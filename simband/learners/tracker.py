@@ -30,10 +30,10 @@ class Tracker:
         self.changes = self.t = 0
         self.heard, self.variance = 0.0, 1.0
 
-    def observe(self, arm: int, loss: float) -> None:
-        self.new_n[arm] += 1
-        self.new_sum[arm] += loss
-        self.new_squares[arm] += loss * loss
+    def observe(self, arm: int, loss: float, count: int) -> None:
+        self.new_n[arm] += count
+        self.new_sum[arm] += count * loss
+        self.new_squares[arm] += count * loss * loss
 
     def digest(self, t: int, behind: Floats, variance: Floats, sway: Floats) -> None:
         """Take in the new losses, given each arm's distance behind, variance and `Silence.sway`."""

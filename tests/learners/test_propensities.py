@@ -13,11 +13,8 @@ import simband as sb
 from simband import channels as ch
 from simband import learners, nature
 from simband.learners import stochastic
-from simband.learners.propensities import (
-    chances_of_largest,
-    chances_of_least,
-    chances_of_least_beta,
-)
+from simband.learners.least_beta import chances_of_least_beta
+from simband.learners.propensities import chances_of_largest, chances_of_least
 from tests.helpers import agrees, arrivals, started, trace
 
 COINS = nature.Bernoulli([0.6, 0.5, 0.7])
