@@ -106,8 +106,9 @@ def dexp3(learner: object, state: dict[str, Any]) -> None:
         new = "tree floor smallest freezes frozen_sum copies copied_at"
         vars(weights).update(zip(new.split(), map(state.pop, old.split()), strict=True))
         state["w"] = weights
-    if "chance" in state:  # and it did not note whether it had met a mask
+    if "chance" in state:  # and it did not note whether it had met a mask, or take refreshes
         state = state | {"has_met_mask": state.get("has_met_mask", bool(state["chance"].any()))}
+        state = {"steps": 0 * state["chance"], "is_refreshed": False} | state
     vars(learner).update(state)
 
 

@@ -26,6 +26,7 @@ class DelayCorrectedThompson(BetaSampling):
 
     Args:
         batch: The slots between two fits. By default 1% of the slots so far, and at most 4,096.
+            A refresh is a fit, whatever the batch.
     """
 
     sees = "known delay"
@@ -47,14 +48,21 @@ class DelayCorrectedThompson(BetaSampling):
         return 1 + max(self.exposure[arm] - self.successes[arm], 0.0), 1 + self.successes[arm]
 
     def _choose(self, available: Mask | None) -> int:
-        if self.t == self.next_fit:
-            self.history.record(self.t, self.totals)
-            self._fit()
-            self.next_fit += self.batch if self.batch else min(1 + self.t // 100, LONGEST_BATCH)
+        if self.t >= self.next_fit:
+            self.refresh()
         arm = self._draw(available)
-        self.t += 1
-        self.totals[arm] += 1
+        self.played(arm, 1)
         return arm
+
+    def played(self, arm: int, count: int = 1) -> None:
+        self.t += count
+        self.totals[arm] += count
+
+    def refresh(self) -> None:
+        if self.t > self.history.slots[self.history.size - 1]:
+            self.history.record(self.t, self.totals)
+        self._fit()
+        self.next_fit = self.t + (self.batch or min(1 + self.t // 100, LONGEST_BATCH))
 
     def observe(self, arm: int, loss: float, origin: int) -> None:
         if not 1 <= origin <= self.t:

@@ -7,12 +7,12 @@ import numpy as np
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
 from simband.core.vectors import add_scaled, argmin, normalise
-from simband.learners.weighted import ImportanceWeighted
+from simband.learners.weighted import SelfTuning
 from simband.learners.weights import exponential_among
 
 
 @compilable
-class DAdaExp3(ImportanceWeighted):
+class DAdaExp3(SelfTuning):
     """EXP3 at the rate sqrt(ln K / (tK + O_t)), where O_t sums the feedback outstanding so far.
 
     It needs no tuning. The rate's constant has not been checked against the paper.
@@ -27,19 +27,21 @@ class DAdaExp3(ImportanceWeighted):
         self.L[arm] += self._estimate(arm, loss, self._p_at(origin))
 
     def policy_among(self, available: Mask) -> Floats:
-        return exponential_among(self.L, self._rate(), available)
+        return exponential_among(self.L, self._rate(max(self.t, 1)), available)
 
     def _charge_absences(self) -> None:
         add_scaled(self.L, 1.0, self.absences.revised_charge)
 
-    def _rate(self) -> float:
+    def _rate(self, t: int) -> float:
         K = len(self.L)
-        return math.sqrt(math.log(K) / (max(self.t, 1) * K + self.O_t))
+        return math.sqrt(math.log(K) / (t * K + self.O_t))
 
-    def _choose_p(self) -> None:
-        L, p, K = self.L, self.p, len(self.p)
+    def _count_outstanding(self) -> None:
         self.O_t += self.p_at_origin.count
-        eta = self._rate()
+
+    def _solve(self, t: int) -> None:
+        L, p, K = self.L, self.p, len(self.p)
+        eta = self._rate(t)
         least = L[argmin(L)]
         for k in range(K):  # from the totals, since the new rate applies to all past losses
             p[k] = math.exp(eta * (least - L[k]))

@@ -7,7 +7,7 @@ import numpy as np
 from simband.core import migrations, validation
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
-from simband.core.vectors import draw, restricted
+from simband.core.vectors import argmin, draw, restricted
 from simband.learners.base import Learner, given
 from simband.learners.weights import TINY, FlooredWeights
 
@@ -51,6 +51,8 @@ class DEXP3(Learner):
         self.rng = rng
         self.w = FlooredWeights(problem.arms, floor=self.delta2 / problem.arms)
         self.chance, self.has_met_mask = np.zeros(problem.arms), False
+        #: The exponents of (6) that wait for the next refresh, once there has been one.
+        self.steps, self.is_refreshed = np.zeros(problem.arms), False
 
     def act(self) -> int:
         self.w.freeze()  # (9): the updates so far become p_t
@@ -58,12 +60,29 @@ class DEXP3(Learner):
             self._note(self.policy())
         return self.w.tree.draw(self.rng.random())
 
-    def observe(self, arm: int, loss: float) -> None:
+    def played(self, arm: int, count: int = 1) -> None:
+        pass
+
+    def observe(self, arm: int, loss: float, count: int = 1) -> None:
         if self.has_met_mask:  # divide by the arm's chance, or it would gain by being unavailable
             loss = loss * self.w.frozen(arm) / self.w.frozen_sum / max(self.chance[arm], TINY)
         estimate = loss / self.w.frozen(arm) * self.w.frozen_sum  # (5): over p_t, not p at origin
-        self.w.multiply(arm, math.exp(-self.eta * min(self.delta1, estimate)))  # (6)
-        self.w.normalise_and_floor()  # (7)
+        step = count * self.eta * min(self.delta1, estimate)
+        if self.is_refreshed:
+            self.steps[arm] += step
+        else:
+            self.w.multiply(arm, math.exp(-step))  # (6)
+            self.w.normalise_and_floor()  # (7)
+
+    def refresh(self) -> None:
+        """Take a period's steps together, so that the floor does not depend on their order."""
+        least = self.steps[argmin(self.steps)]  # which all share, and which could underflow
+        for arm in range(len(self.steps)):
+            self.w.multiply(arm, math.exp(least - self.steps[arm]))
+            self.steps[arm] = 0.0
+        self.w.normalise_and_floor()
+        self.w.freeze()
+        self.is_refreshed = True
 
     def policy(self) -> Floats:
         return self.w.tree.probabilities()  # (8)

@@ -7,7 +7,7 @@ import numpy as np
 from simband.core import validation
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
-from simband.learners.choosing import Choosing, argmin_among, is_offered
+from simband.learners.choosing import Choosing, argmin_among, checked_offer, is_offered
 from simband.learners.least_beta import chances_of_least_beta
 from simband.learners.propensities import deferred
 

@@ -8,7 +8,7 @@ from simband.core import validation
 from simband.core.part import Floats, Mask, clone, compilable
 from simband.core.problem import Problem
 from simband.core.vectors import add_scaled, argmin, normalise, restricted
-from simband.learners.weighted import ImportanceWeighted
+from simband.learners.weighted import SelfTuning
 
 #: A total loss that leaves an arm no chance.
 OUT_OF_PLAY = 1e30
@@ -59,7 +59,7 @@ class Leader:
 
 
 @compilable
-class TsallisINF(ImportanceWeighted):
+class TsallisINF(SelfTuning):
     """Follow the leader, regularised by Tsallis entropy at the rate 2 / sqrt(t).
 
     It needs no tuning, and makes no allowance for delay.
@@ -87,8 +87,8 @@ class TsallisINF(ImportanceWeighted):
     def _entropy_weight(self) -> float:
         return 0.0
 
-    def _choose_p(self) -> None:
-        self.leader.solve(self.L, math.sqrt(self.t), 0.0, self.p)
+    def _solve(self, t: int) -> None:
+        self.leader.solve(self.L, math.sqrt(t), self._entropy_weight(), self.p)
 
 
 @compilable
@@ -112,11 +112,10 @@ class ZimmertSeldin(TsallisINF):
     def _entropy_weight(self) -> float:
         return math.sqrt(self.scale * self.O_t)
 
-    def _choose_p(self) -> None:
+    def _count_outstanding(self) -> None:
         self.counted = min(self.counted, self.p_at_origin.count)  # it may have given some up
         self.O_t += self.counted
         c = self._entropy_weight()
-        self.leader.solve(self.L, math.sqrt(self.t), c, self.p)
         self.counted += 1
         while self.skips and self.t - (self.marked + 1) > c:
             self.marked += 1

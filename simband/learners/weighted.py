@@ -71,3 +71,27 @@ class ImportanceWeighted(Learner):
         pass
 
     __setstate__ = migrations.waiting
+
+
+class SelfTuning(ImportanceWeighted):
+    """Its rate falls with time, so p moves at every decision, or else at every refresh."""
+
+    def played(self, arm: int, count: int = 1) -> None:
+        for _ in range(count):
+            self.t += 1
+            self._count_outstanding()
+            self.p_at_origin.put(self.t, self.p[arm])
+
+    def refresh(self) -> None:
+        self._solve(self.t + 1)
+
+    def _choose_p(self) -> None:
+        self._count_outstanding()
+        self._solve(self.t)
+
+    def _count_outstanding(self) -> None:
+        pass
+
+    def _solve(self, t: int) -> None:
+        """Set p for decision t."""
+        raise NotImplementedError
