@@ -45,7 +45,7 @@ class Period(NamedTuple):
             return cls(units.nanoseconds(name, value, least), False)
         return cls(validation.whole(name, value, least, validation.MAX_HORIZON), True)
 
-    def ticks(self, channel: Channel, clock: Clock) -> int:
+    def ticks(self, channel: Channel | str, clock: Clock) -> int:
         clock.check(channel, self.in_slots)
         return min(self.length * (clock.slot if self.in_slots else 1), units.FAR)
 

@@ -39,6 +39,10 @@ class Rule(Channel):
         """The delays of the next ``count`` messages; infinite for those that are lost."""
         raise NotImplementedError
 
+    def quantiles(self, levels: Floats) -> ArrayLike | None:
+        """For the counts engine, if the delays are independent draws: their law's quantiles."""
+        return None
+
     @property
     def counts_slots(self) -> bool:
         return self.unit is None and self.whole
@@ -120,6 +124,9 @@ class Periodic(Rule):
         self.given_out += count
         return self.pattern[np.arange(self.given_out - count, self.given_out) % len(self.pattern)]
 
+    def quantiles(self, levels: Floats) -> ArrayLike | None:
+        return self.pattern[:1] if (self.pattern == self.pattern[0]).all() else None
+
     def known_ticks(self, horizon: int, slot: int) -> Integers | None:
         return self.ticks(self.pattern[:horizon], slot) if self.is_plain else None
 
@@ -182,14 +189,29 @@ class Replay(Periodic):
 
 
 class Resampled(Rule):
-    """Delays drawn at random from a list, such as a log's."""
+    """Delays drawn at random from a list, such as a log's; by their ``weights``, if given."""
 
-    def __init__(self, delays: ArrayLike, unit: str | None = None) -> None:
+    def __init__(
+        self, delays: ArrayLike, unit: str | None = None, weights: ArrayLike | None = None
+    ) -> None:
         checked = Periodic(delays, unit)
         self.values, self.unit, self.takes_time = checked.pattern, checked.unit, checked.takes_time
+        self.chances = None
+        if weights is not None:
+            given = validation.numbers("weights", weights, ndim=1)
+            if len(given) != len(self.values) or given.min() < 0 or not given.any():
+                raise ValueError("weights must be one for each delay, none negative and not all 0")
+            self.chances = given / given.sum()
 
     def delays(self, count: int, rng: np.random.Generator) -> ArrayLike:
-        return self.values[rng.integers(len(self.values), size=count)]
+        if self.chances is None:
+            return self.values[rng.integers(len(self.values), size=count)]
+        return rng.choice(self.values, count, p=self.chances)
+
+    def quantiles(self, levels: Floats) -> ArrayLike:
+        order = np.argsort(self.values)
+        below = np.cumsum(np.ones(len(order)) if self.chances is None else self.chances[order])
+        return self.values[order[np.searchsorted(below, levels * below[-1])]]
 
 
 class Distribution(Rule):
@@ -221,6 +243,10 @@ class Distribution(Rule):
             return self.distribution.rvs(size=count, random_state=rng)
         return self.distribution.sample(count, rng=rng)
 
+    def quantiles(self, levels: Floats) -> ArrayLike:
+        law = self.distribution
+        return law.ppf(levels) if hasattr(law, "ppf") else law.icdf(levels)
+
 
 class Drop(Rule):
     """No delay, but a share of the messages is lost."""
@@ -232,3 +258,6 @@ class Drop(Rule):
 
     def delays(self, count: int, rng: np.random.Generator) -> ArrayLike:
         return np.where(rng.random(count) < self.rate, math.inf, 0.0)
+
+    def quantiles(self, levels: Floats) -> ArrayLike:
+        return np.where(levels > 1 - self.rate, math.inf, 0.0)

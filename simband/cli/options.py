@@ -38,7 +38,7 @@ def own_options(scenario: Scenario) -> dict[str, click.Option]:
 
 
 def common_options(folder: str) -> dict[str, click.Option]:
-    engines = click.Choice(["auto", "simpy", "compiled"])
+    engines = click.Choice(["auto", "simpy", "compiled", "counts"])
     return {
         "runs": click.Option(["--runs"], type=int, help="How many; the scenario has a default."),
         "seed": click.Option(["--seed"], default=0, show_default=True),

@@ -32,6 +32,8 @@ class Clock(Part):
     physical = True
     #: How many decisions there are times for, if they can run out.
     length: int | None = None
+    #: The nanoseconds after which its traffic repeats; None if its decisions cannot be counted.
+    cycle: int | None = None
 
     def known_ticks(self, horizon: int, slot: int) -> Integers | None:
         return None if self.gaps is None else self.gaps[:horizon]
@@ -39,7 +41,15 @@ class Clock(Part):
     def drawn_ticks(self, count: int, rng: np.random.Generator, slot: int) -> Integers:
         raise NotImplementedError
 
-    def check(self, channel: Part, in_slots: bool) -> None:
+    def expected_before(self, times: ArrayLike) -> Floats:
+        """The mean number of decisions before each of these nanoseconds, if it has a `cycle`."""
+        raise NotImplementedError
+
+    def drawn_between(self, times: Integers, rng: np.random.Generator) -> Integers:
+        """The decisions from each of these nanoseconds to the next. The first is 0."""
+        return np.diff(self.expected_before(times)).astype(np.int64)
+
+    def check(self, channel: Part | str, in_slots: bool) -> None:
         """Refuse a channel whose times mean nothing on this clock."""
         if in_slots and not self.regular:
             raise ValueError(
@@ -59,7 +69,10 @@ class Regular(Clock):
     def __init__(self, slot: units.Duration | None) -> None:
         self.physical = slot is not None
         self.slot = units.SECOND if slot is None else units.nanoseconds("slot", slot, least=1)
-        self.gaps = np.array([self.slot])
+        self.gaps, self.cycle = np.array([self.slot]), self.slot
+
+    def expected_before(self, times: ArrayLike) -> Floats:
+        return (-(-np.asarray(times) // self.slot)).astype(float)
 
 
 class WhenFree(Clock):
@@ -71,25 +84,46 @@ class WhenFree(Clock):
 class Poisson(Clock):
     """Decisions as a Poisson stream, at a ``rate`` such as ``"20/s"``.
 
-    With ``daily`` from 0 to 1, the rate swings by that share over each day, from its lowest.
+    With ``daily`` from 0 to 1, the rate swings by that share over each day, from its lowest. A
+    list instead gives the relative traffic in equal parts of the day, such as its 24 hours.
     """
 
-    def __init__(self, rate: str, daily: float = 0.0) -> None:
+    def __init__(self, rate: str, daily: float | ArrayLike = 0.0) -> None:
         self.mean_gap = 1 / units.per_second("rate", rate)
         self.slot = max(1, round(self.mean_gap * units.SECOND))
-        self.daily, self.time_of_day = validation.fraction("daily", daily), 0.0
+        #: The rhythm is a steady stream, played back on a clock that runs slow at night.
+        self.real, self.steady = _rhythm(daily)
+        self.has_rhythm, self.time_of_day = bool(np.any(daily)), 0.0
+        self.cycle = DAY * units.SECOND if self.has_rhythm else 1
 
     def drawn_ticks(self, count: int, rng: np.random.Generator, slot: int) -> Integers:
         gaps = rng.exponential(self.mean_gap, count)
-        return units.to_ticks(self._with_rhythm(gaps) if self.daily else gaps, units.SECOND)
+        return units.to_ticks(self._with_rhythm(gaps) if self.has_rhythm else gaps, units.SECOND)
+
+    def expected_before(self, times: ArrayLike) -> Floats:
+        days, rest = np.divmod(np.asarray(times), DAY * units.SECOND)
+        return (days * DAY + np.interp(rest / units.SECOND, self.real, self.steady)) / self.mean_gap
+
+    def drawn_between(self, times: Integers, rng: np.random.Generator) -> Integers:
+        counts = rng.poisson(np.diff(self.expected_before(times)).clip(0))
+        counts[0] += 1  # the decision at time 0
+        return counts
 
     def _with_rhythm(self, gaps: Floats) -> Floats:
-        """Play a steady stream back on a clock that runs slow at night."""
-        real = np.linspace(0, DAY, 1441)
-        steady = real - self.daily * DAY / math.tau * np.sin(math.tau * real / DAY)
         days, rest = np.divmod(self.time_of_day + np.append(0, gaps.cumsum()), DAY)
         self.time_of_day = rest[-1]
-        return np.diff(days * DAY + np.interp(rest, steady, real)).clip(0)
+        return np.diff(days * DAY + np.interp(rest, self.steady, self.real)).clip(0)
+
+
+def _rhythm(daily: float | ArrayLike) -> tuple[Floats, Floats]:
+    """Seconds of a day, and when a steady stream has made as many decisions as by each."""
+    if np.ndim(daily) == 0:
+        real, swing = np.linspace(0, DAY, 1441), validation.fraction("daily", daily)
+        return real, real - swing * DAY / math.tau * np.sin(math.tau * real / DAY)
+    shares = validation.numbers("daily", daily, ndim=1)
+    if shares.min() < 0 or not shares[0] > 0:
+        raise ValueError("daily must be amounts of traffic: none negative, and the first above 0")
+    return np.linspace(0, DAY, len(shares) + 1), np.append(0, shares.cumsum()) * DAY / shares.sum()
 
 
 class Timestamps(Clock):

@@ -52,6 +52,10 @@ class InvalidProbe(Fault):
     wording = "in slot {} the learner's probes are not {} offsets that stay inside the domain"
 
 
+class InvalidPolicy(Fault):
+    wording = "at slot {} the learner's policy() is not {} chances that sum to 1"
+
+
 class InvalidLoss(Fault):
     wording = "in slot {} nature gave the loss {}; it must be finite and in its range [{:g}, {:g}]"
 

@@ -12,6 +12,8 @@ from simband.core.part import Floats
 MAX_ARMS = 10**6
 MAX_DIMENSIONS = 2_000
 MAX_HORIZON = 10**9
+#: Where decisions are simulated as counts.
+MAX_COUNTED = 10**13
 MAX_RUNS = 10**6
 MAX_TRACE_VALUES = 250_000_000
 

@@ -18,12 +18,13 @@ from simband.core.part import (
 from simband.core.problem import Problem
 from simband.core.randomness import Key, stream
 from simband.engine.layout import ChannelLayout
-from simband.engine.rules import Rules, rules_for
+from simband.engine.rules import RefreshedRules, Rules, rules_for
 from simband.learners import Learner
 from simband.nature import Nature
 
 if TYPE_CHECKING:
     from simband.engine.compiled.shapes import Shape
+    from simband.engine.counts.fates import Fates
 
 
 @dataclass
@@ -33,10 +34,12 @@ class Job:
     Attributes:
         name: For errors.
         stream: The name of the learner's random stream.
-        engine: ``"simpy"`` or ``"compiled"``.
+        engine: ``"simpy"``, ``"compiled"`` or ``"counts"``.
         accelerate: Whether the SimPy engine calls compiled twins of built-in parts.
         company: Other learners that run in the same simulation, by name.
         shape: Where a user's part is compiled, what its rehearsal found that it holds.
+        update: The nanoseconds between two refreshes; 0 if it learns at every decision.
+        fates: For the counts engine, what the channel does to messages.
     """
 
     name: str
@@ -52,9 +55,12 @@ class Job:
     accelerate: bool = False
     company: dict[str, Job] = field(default_factory=dict)
     shape: Shape | None = None
+    update: int = 0
+    fates: Fates | None = None
 
     def layout(self, slots: int | None = None) -> ChannelLayout:
-        return ChannelLayout(self.channel, self.clock, self.nature, slots or self.horizon)
+        horizon = slots or self.horizon
+        return ChannelLayout(self.channel, self.clock, self.nature, horizon, self.update)
 
     def keys(self, run: int) -> tuple[Key, Key]:
         return (self.seed, run, "learner", self.stream), (self.seed, run, "nature")
@@ -63,19 +69,37 @@ class Job:
         self, run: int, tracing: bool = False, slots: int | None = None
     ) -> tuple[Rules, list[np.random.Generator]]:
         """The rules between started copies of the learner and nature, and their generators."""
+        learner, nature, rngs = self.started_parts(run)
+        given = learner, nature, slots or self.horizon, tracing
+        if self.update and is_told_its_plays(learner):
+            return RefreshedRules(given, self.update, rngs[0]), rngs
+        return rules_for(*given), rngs
+
+    def started_parts(self, run: int) -> tuple[Learner, Nature, list[np.random.Generator]]:
         learner, nature = fresh(self.learner), fresh(self.nature)
         rngs = [stream(*key) for key in self.keys(run)]
         learner.start(self.problem, rngs[0])
         nature.start(self.horizon, rngs[1])
         if (nature.arms, nature.context_shape) != (self.nature.arms, self.nature.context_shape):
             raise ValueError(f"{nature} changes its arms or context_size in start()")
-        return rules_for(learner, nature, slots or self.horizon, tracing), rngs
+        return learner, nature, rngs
 
     def inputs(self) -> tuple[object, ...]:
         """All that the numbers depend on."""
         company = {name: other.inputs() for name, other in self.company.items()}
         parts = self.learner, self.nature, self.channel, self.clock
-        return *parts, self.stream, self.horizon, self.seed, self.engine, company
+        return *parts, self.stream, self.horizon, self.seed, self.engine, company, self.update
+
+
+def is_told_its_plays(learner: Learner) -> bool:
+    """Whether it has a ``played`` that stands for its ``act``, and not for that of its base."""
+    return is_written_after(learner, "played", "act")
+
+
+def is_written_after(part: object, method: str, other: str) -> bool:
+    """False if it lacks the method, or if a subclass has changed the other one since."""
+    nearest = next(cls for cls in type(part).__mro__ if vars(cls).keys() & {method, other})
+    return method in vars(nearest)
 
 
 def with_inner(part: object) -> list[object]:

@@ -23,7 +23,9 @@ SHORTEST_TAPE, LONGEST_TAPE, ALL_TAPES = 64, 2**15, 2**21
 class ChannelLayout:
     """The `Layout` that a channel adds itself to. Parts that do not fit are refused here."""
 
-    def __init__(self, channel: Channel, clock: Clock, nature: Nature, horizon: int) -> None:
+    def __init__(
+        self, channel: Channel, clock: Clock, nature: Nature, horizon: int, update: int = 0
+    ) -> None:
         self.clock, self.arms, self.horizon = clock, nature.arms, horizon
         self._losses = nature.loss_range
         if horizon * clock.slot >= units.FAR // (1 if clock.regular else 2):
@@ -33,22 +35,25 @@ class ChannelLayout:
         #: This run's copy of what each stage is made from, if it has a state.
         self.running: dict[int, Waits | Channel] = {}
         self.findings: set[Finding] = set()
-        self._stages = [Stage(stages.LATENCY)]
-        self._waits: dict[int, tuple[Waits, float]] = {CLOCK: (clock, horizon)}
-        self._exits: list[int] = []
+        self.stages = [Stage(stages.LATENCY)]
+        self.waits: dict[int, tuple[Waits, float]] = {CLOCK: (clock, horizon)}
+        self.exits: list[int] = []
         self.tallies: dict[str, int] = {}
-        self._measured: list[tuple[str, Channel, int]] = []
-        first = self.add(channel, Place(END, horizon, "channel"))
+        self.measured: list[tuple[str, Channel, int]] = []
+        place = Place(END, horizon, "channel")
+        if update:  # whatever arrives waits for the next refresh
+            place = place._replace(after=self.batch(update, place))
+        first = self.add(channel, place)
 
-        known = {at: each.known_ticks(horizon, clock.slot) for at, (each, _) in self._waits.items()}
+        known = {at: each.known_ticks(horizon, clock.slot) for at, (each, _) in self.waits.items()}
         self._drawn = [stage for stage in known if known[stage] is None]
-        lengths = np.zeros(len(self._stages), dtype=np.int64)
+        lengths = np.zeros(len(self.stages), dtype=np.int64)
         longest = min(LONGEST_TAPE, ALL_TAPES // max(1, len(self._drawn)))
         for stage, ticks in known.items():
-            enough = max(SHORTEST_TAPE, min(self._waits[stage][1] + 1, longest))
+            enough = max(SHORTEST_TAPE, min(self.waits[stage][1] + 1, longest))
             lengths[stage] = enough if ticks is None else len(ticks)
-        self.has_measures = bool(self._measured or self.tallies)
-        self.table = StageTable(self._stages, first, self._exits, lengths, clock.regular)
+        self.has_measures = bool(self.measured or self.tallies)
+        self.table = StageTable(self.stages, first, self.exits, lengths, clock.regular)
         self.table.is_drawn[self._drawn] = True
         for stage, ticks in known.items():
             if ticks is not None:
@@ -65,9 +70,9 @@ class ChannelLayout:
             if type(channel).start is not Channel.start:
                 remedy = "a Rule sets up in its first delays()"
                 raise ValueError(f"{channel} has no start() unless it has carry(); {remedy}")
-            own_stage = first if first in self._waits and self._waits[first][0] is channel else END
+            own_stage = first if first in self.waits and self.waits[first][0] is channel else END
         if has_measures(channel):
-            self._measured.append((place.name, channel, own_stage))
+            self.measured.append((place.name, channel, own_stage))
         return first
 
     def process(self, channel: Channel, place: Place) -> int:
@@ -77,11 +82,11 @@ class ChannelLayout:
             raise ValueError(f"{type(channel).__name__} must be the whole channel, not a stage")
         if channel.is_physical:
             self.clock.check(channel, in_slots=False)
-        self.processes[len(self._stages)] = channel
+        self.processes[len(self.stages)] = channel
         return self._append(Stage(stages.PROCESS, place.after))
 
     def wait(self, waits: Waits, whole_slots: bool, place: Place) -> int:
-        self._waits[len(self._stages)] = waits, place.traffic
+        self.waits[len(self.stages)] = waits, place.traffic
         kind = stages.WHOLE_SLOTS if whole_slots else stages.LATENCY
         return self._append(Stage(kind, place.after))
 
@@ -91,8 +96,8 @@ class ChannelLayout:
     def by_arm(self, exits: list[int]) -> int:
         if len(exits) != self.arms:
             raise ValueError(f"by_arm was given {len(exits)} stages for {self.arms} arms")
-        self._exits += exits
-        return self._append(Stage(stages.BY_ARM, other=len(self._exits) - len(exits)))
+        self.exits += exits
+        return self._append(Stage(stages.BY_ARM, other=len(self.exits) - len(exits)))
 
     def by_loss(self, threshold: float, up_to: int, above: int) -> int:
         return self._append(Stage(stages.BY_LOSS, up_to, above, threshold=threshold))
@@ -109,24 +114,24 @@ class ChannelLayout:
         slots = length if whole_slots else 0
         end = self._append(Stage(stages.DEADLINE, place.after, slots, length, worst, count))
         first = self.add(inside, place.within("delay", after=end))
-        if {stage.kind for stage in self._stages[end + 1 :]} & {stages.PROCESS, stages.TIMER}:
+        if {stage.kind for stage in self.stages[end + 1 :]} & {stages.PROCESS, stages.TIMER}:
             raise ValueError(f"{inside} is cut off in time, so it must be made of plain rules")
         return self._append(Stage(stages.TIMER, first, end, threshold=below_worst))
 
     @property
     def is_known(self) -> bool:
         """Whether every run has the same delays, whatever is played."""
-        kinds = {stage.kind for stage in self._stages}
+        kinds = {stage.kind for stage in self.stages}
         return not self._drawn and kinds <= {stages.LATENCY, stages.WHOLE_SLOTS, stages.BATCH}
 
     def check_loss_comes_first(self, source: Channel) -> None:
         """Each message must pass the process that determines its loss, before that is read."""
         reached = {self.table.first}
-        for at, stage in reversed(list(enumerate(self._stages))):  # messages go to lower numbers
+        for at, stage in reversed(list(enumerate(self.stages))):  # messages go to lower numbers
             if at in reached and self.processes.get(at) is not source:
                 if stage.kind in (stages.BY_LOSS, stages.TIMER):
                     raise ValueError(f"the channel looks at the loss before {source} determines it")
-                exits = self._exits[stage.other : stage.other + self.arms]
+                exits = self.exits[stage.other : stage.other + self.arms]
                 reached.update(exits if stage.kind == stages.BY_ARM else [stage.after])
         if END in reached:
             raise ValueError(f"{source} determines the loss, so every arm's feedback must pass it")
@@ -135,7 +140,7 @@ class ChannelLayout:
         self.table.next[:] = self.table.starts
         self.table.used_up[0] = self.table.tallies[:] = 0
         self._sources = {
-            stage: (fresh(self._waits[stage][0]), stream(seed, run, "channel", stage))
+            stage: (fresh(self.waits[stage][0]), stream(seed, run, "channel", stage))
             for stage in self._drawn
         }
         self.running = {stage: waits for stage, (waits, _) in self._sources.items()}
@@ -153,7 +158,7 @@ class ChannelLayout:
         """What the run's channels measured, by their place. One in several places counts once."""
         found: dict[str, Measures] = {}
         counted: set[int] = set()
-        for name, channel, stage in self._measured:
+        for name, channel, stage in self.measured:
             copy = cast(Channel, self.running.get(stage, channel))
             if id(copy) not in counted:
                 counted.add(id(copy))
@@ -187,5 +192,5 @@ class ChannelLayout:
         tape[:] = ticks
 
     def _append(self, stage: Stage) -> int:
-        self._stages.append(stage)
-        return len(self._stages) - 1
+        self.stages.append(stage)
+        return len(self.stages) - 1

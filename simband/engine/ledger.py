@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simband.core import validation
 from simband.core.part import Floats, Integers, compilable
 from simband.core.vectors import assign
 
@@ -51,7 +52,9 @@ class Totals(NamedTuple):
 
     @classmethod
     def empty(cls, runs: int, horizon: int) -> Totals:
-        counts = np.zeros((runs, len(Counts._fields)), dtype=np.int64)
+        # Beyond this horizon, the total delay may not fit in 64 bits.
+        kind: type = np.int64 if horizon <= validation.MAX_HORIZON else float
+        counts: Integers = np.zeros((runs, len(Counts._fields)), dtype=kind)
         costs = np.zeros((runs, len(checkpoints(horizon))))
         return cls(costs, np.zeros(runs), counts, np.full(runs, {}))
 

@@ -1,4 +1,4 @@
-"""Play a job's runs one by one, on either engine."""
+"""Play a job's runs one by one, on any engine."""
 
 from __future__ import annotations
 
@@ -39,6 +39,10 @@ def silent(slots: int) -> None:
 
 
 def play(job: Job, runs: range, progress: Progress = silent) -> Totals:
+    if job.engine == "counts":
+        from simband.engine.counts.player import play_counts
+
+        return play_counts(job, runs, progress)
     return play_keeping_rules(job, runs, progress, tracing=False)[0]
 
 

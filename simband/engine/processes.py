@@ -89,7 +89,7 @@ class Simulation:
                 self.in_flight.remove(origin)
                 rules.deliver(t, origin, message.arm, message.loss, message.values)
             arrived.clear()
-            rules.end_slot()
+            rules.end_slot(env._now)
             if t % PROGRESS_STEP == 0:
                 progress(PROGRESS_STEP)
         progress(self.horizon % PROGRESS_STEP)

@@ -3,7 +3,7 @@
     arm = rules.decide(t, rules.choose(t))
     loss = rules.score(t, arm, values)
     rules.deliver(t, origin, arm, loss, values)    for each arrival
-    rules.end_slot()
+    rules.end_slot(now)                            at the time of the next decision
 
 ``values`` is the room in the message for what feedback holds besides an arm and a loss.
 """
@@ -19,7 +19,7 @@ from simband.core import faults
 from simband.core.decision import MaskedPolicyReader, NoPolicyReader, PolicyReader, decision_kind
 from simband.core.feedback.base import A
 from simband.core.part import Floats, Integers, compilable
-from simband.core.vectors import assign
+from simband.core.vectors import assign, draw
 from simband.engine.ledger import Ledger
 from simband.learners import Learner
 from simband.learners.levels import gate_for
@@ -74,7 +74,7 @@ class SlotRules(Generic[A]):
     def drop(self, origin: int) -> None:
         self.ledger.dropped(origin)
 
-    def end_slot(self) -> None:
+    def end_slot(self, now: int) -> None:
         self.feedback.end_slot(self.gate)
 
     def close(self, pending: int, oldest_pending: int, costs: Floats, counts: Integers) -> float:
@@ -121,6 +121,47 @@ class ArmRules(SlotRules[int]):
         self.ledger.scored(t, loss, self.nature.gap(t, arm))
         self.feedback.fill(t, arm, loss, values, self.gate.learner, self.nature)
         return loss
+
+
+@compilable
+class RefreshedRules(ArmRules):
+    """Decisions are drawn from the learner's policy as it stood at the last refresh."""
+
+    def __init__(
+        self, rules: tuple[Learner, Nature, int, bool], period: int, rng: np.random.Generator
+    ) -> None:
+        super().__init__(*rules)
+        self.period, self.rng, self.weights = period, rng, np.zeros(self.arms)
+        self.now = self.next_refresh = 0
+
+    def choose(self, t: int) -> object:
+        if self.now >= self.next_refresh:
+            self.next_refresh = (self.now // self.period + 1) * self.period
+            refresh(self.gate.learner, t, self.weights)
+        self.nature.context(t)  # so that this learner faces the same world as the others
+        arm = draw(self.weights, self.rng)
+        self.gate.learner.played(arm, 1)
+        return arm
+
+    def end_slot(self, now: int) -> None:
+        self.feedback.end_slot(self.gate)
+        self.now = now
+
+    def _note_policy(self, t: int) -> None:
+        if self.ledger.policy.shape[1]:
+            self.ledger.note_policy(t, self.weights)
+
+
+def refresh(learner: Learner, t: int, weights: Floats) -> None:
+    """Fill in the weights for the period that begins with slot t."""
+    learner.refresh()
+    policy, total = learner.policy(), 0.0
+    for arm in range(len(policy)):
+        total += policy[arm] if policy[arm] >= 0 else math.nan
+    if len(policy) != len(weights) or not abs(total - 1) < 1e-6:
+        raise faults.InvalidPolicy(t, len(weights))
+    for arm in range(len(policy)):
+        weights[arm] = policy[arm]
 
 
 @compilable

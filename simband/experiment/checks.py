@@ -133,7 +133,7 @@ def _survives_pickling(learner: Learner, kind: str) -> None:
             actions.append(action := np.array(rules.choose(t)))
             values = np.linspace(0.5, 0.5 + t % 3 / 1000, rules.feedback.width)
             rules.deliver(t, t, int(action) if nature.arms else 0, t % 3 / 2, values)
-            rules.end_slot()
+            rules.end_slot(t)
         return actions
 
     drive(started, range(1, 100))

@@ -7,13 +7,14 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from simband.channels import Channel
 from simband.channels.combinations import as_channel
-from simband.core import validation
+from simband.core import units, validation
 from simband.core.clocks import Clock, WhenFree, as_clock
 from simband.core.units import Duration
 from simband.engine.job import Job
 from simband.engine.layout import ChannelLayout
 from simband.experiment.lineup import Undelayed, line_up
 from simband.experiment.plan import Plan, World
+from simband.experiment.refreshing import refresh_period
 from simband.experiment.runner import run_plan
 from simband.experiment.tracing import traced
 from simband.learners import Learner
@@ -29,9 +30,12 @@ class Experiment:
         nature: Turns actions into losses.
         channel: Carries the feedback back.
         learners: By name. The objects are copied for each run, and never changed.
-        horizon: The number of decisions; by default, all that nature has losses for.
+        horizon: The number of decisions; by default, all that nature has losses for. A time such
+            as ``"30d"`` stands for the mean number in that time.
         slot: The time between decisions, such as ``"10ms"``; or `Poisson` or `Timestamps`.
             Only a channel in physical time needs it.
+        update: The slots, or a time such as ``"1h"``, between two refreshes of each learner's
+            weights. By default it learns at every decision.
         runs: How many runs `run` makes by default.
         notes: What was assumed, for the report.
         company: Experiments of one learner each that run at the same time, such as other
@@ -48,9 +52,10 @@ class Experiment:
     nature: Nature
     channel: Channel
     learners: Mapping[str, Learner | Undelayed]
-    horizon: int | None = None
+    horizon: int | Duration | None = None
     _: KW_ONLY
     slot: Duration | Clock | None = None
+    update: int | Duration | None = None
     runs: int = 100
     notes: Sequence[str] = ()
     company: Mapping[str, Experiment] = field(default_factory=dict)
@@ -71,7 +76,8 @@ class Experiment:
         Args:
             runs: Each has a world of its own, which all learners share.
             seed: With the run's number, it fixes every random draw.
-            engine: ``"simpy"``, ``"compiled"``, or ``"auto"`` to compile long jobs where possible.
+            engine: ``"simpy"``, ``"compiled"``, ``"counts"``, or ``"auto"`` to count where there is
+                an ``update``, and else to compile long jobs, where possible.
             workers: The number of processes. The numbers do not depend on it.
             progress: True or a label, to show a progress bar.
         """
@@ -104,7 +110,7 @@ class Experiment:
         validation.one_of("learner", learner, list(self.learners))
         world = self.world()
         world = world._replace(entrants={learner: world.entrants[learner]})
-        return Plan(world, seed, engine, runs=1)
+        return Plan(world, seed, engine, runs=1, is_slot_by_slot=True)
 
     def world(self) -> World:
         """The checked parts. Checking again for each run catches fields that were changed."""
@@ -118,11 +124,13 @@ class Experiment:
         if self.horizon is None and not any(lengths.values()):
             raise ValueError(f"give a horizon: {type(self.nature).__name__} has no end of its own")
         wanted = min(filter(None, lengths.values())) if self.horizon is None else self.horizon
-        horizon = validation.whole("horizon", wanted, most=validation.MAX_HORIZON)
+        update = 0 if self.update is None else refresh_period(self.update, clock, self.nature)
+        most = validation.MAX_COUNTED if update else validation.MAX_HORIZON
+        horizon = validation.whole("horizon", _in_decisions(wanted, clock), most=most)
         for what, length in lengths.items():
             if length is not None and length < horizon:
                 raise ValueError(f"the horizon is {horizon:,}, but {what} for {length:,} slots")
-        layout = ChannelLayout(channel, clock, self.nature, horizon)
+        layout = ChannelLayout(channel, clock, self.nature, horizon, update)
         read = self.nature.channel
         if read is not None and not any(read is each for each in layout.processes.values()):
             raise ValueError(f"{self.nature} was made for {read}, which the channel must include")
@@ -132,4 +140,13 @@ class Experiment:
         for name, other in company.items():
             if len(other.entrants) > 1 or other.company or not name:
                 raise ValueError(f"the company {name!r} must have one learner, and none of its own")
-        return World(self.nature, channel, clock, horizon, layout, entrants, company)
+        return World(self.nature, channel, clock, horizon, layout, entrants, company, update)
+
+
+def _in_decisions(horizon: int | Duration, clock: Clock) -> object:
+    if not units.is_duration(horizon):
+        return horizon
+    time = units.nanoseconds("a horizon that is not a whole number", horizon, least=1)
+    if not clock.physical or clock.cycle is None:
+        raise ValueError(f"a horizon of {horizon} needs a slot such as '10ms', or sb.Poisson")
+    return max(1, round(float(clock.expected_before(time))))

@@ -22,11 +22,13 @@ from simband.engine.layout import ChannelLayout
 from simband.engine.ledger import Counts
 from simband.engine.players import play
 from simband.experiment.lineup import Entrant
+from simband.experiment.refreshing import Counting, check_can_be_refreshed
 from simband.learners import Learner, Uniform
 from simband.nature import ConvexNature, Nature
 
 #: Decisions that Python makes in the time that numba takes to load.
 WORTH_COMPILING = 50_000
+ENGINES = ["auto", "simpy", "compiled", "counts"]
 
 
 class EngineRefused(ValueError):
@@ -41,6 +43,8 @@ class World(NamedTuple):
     layout: ChannelLayout
     entrants: dict[str, Entrant]
     company: dict[str, World]
+    #: The nanoseconds between two refreshes, or 0.
+    update: int
 
 
 class Plan:
@@ -54,10 +58,14 @@ class Plan:
         runs: int,
         names: Iterable[str] | None = None,
         said: list[str] | None = None,
+        is_slot_by_slot: bool = False,
     ) -> None:
         self.world = world
         self.seed = validation.whole("seed", seed, least=0)
-        self.engine = validation.one_of("engine", engine, ["auto", "simpy", "compiled"])
+        self.engine = validation.one_of("engine", engine, ENGINES)
+        if is_slot_by_slot and engine == "counts":
+            raise EngineRefused("the counts engine has no slots to trace; use another")
+        self._counting = None if is_slot_by_slot else Counting()
         self._decisions = world.horizon * runs * len(world.entrants)
         self._foresight = _Foresight(world._replace(entrants={}), self.seed)
         #: Each learner as it stands after ``start``.
@@ -82,6 +90,12 @@ class Plan:
         if not entrant.delayed:
             world, problem = world._replace(channel=Fixed(0)), problem.undelayed(world.horizon)
         job = _job(name, entrant, problem, world, self.seed)
+        if job.update and name in world.entrants:
+            check_can_be_refreshed(job)
+        if self._counting and _counts(job, self.engine, self._counting):
+            self.started[name] = job.started_parts(run=0)[0]
+            _tell_what_is_read_later(self.started[name])
+            return job
         if like and type(like.learner) is type(job.learner):
             job.engine, job.accelerate, job.shape = like.engine, like.accelerate, like.shape
             return job
@@ -105,12 +119,14 @@ class _Foresight:
         """D, the largest delay and the most in flight; unless known, from a run of uniform play."""
         world = self.world
         channel = world.channel
-        if isinstance(channel, Periodic) and channel.counts_slots and world.layout.is_known:
+        is_known = world.layout.is_known and not world.update
+        if isinstance(channel, Periodic) and channel.counts_slots and is_known:
             return channel.foresee(world.horizon)
         problem = _problem(world.nature, world.horizon, self)
         job = _job("the pilot run", Entrant(Uniform(), "pilot", True), problem, world, self.seed)
-        _choose_engine(job, "auto", world.horizon)
-        counts = Counts(*play(job, range(-1, 0)).counts[0].tolist())
+        if not _counts(job, "auto", Counting()):
+            _choose_engine(job, "auto", world.horizon)
+        counts = Counts(*map(int, play(job, range(-1, 0)).counts[0]))
         return counts.kept_delay, counts.max_delay, counts.max_outstanding
 
     def delays(self) -> Floats:
@@ -145,12 +161,25 @@ def _problem(nature: Nature, horizon: int, foresight: _Foresight) -> Problem:
 
 def _job(name: str, entrant: Entrant, problem: Problem, world: World, seed: int) -> Job:
     parts = entrant.learner, problem, world.nature, world.channel, world.clock
-    job = Job(name, entrant.stream, *parts, world.horizon, seed)
+    job = Job(name, entrant.stream, *parts, world.horizon, seed, update=world.update)
     for other, its_world in world.company.items():
         its_seed = int(stream(seed, "company", other).integers(2**62))
         (job.company[other],) = Plan(its_world, its_seed, "simpy", runs=1).jobs.values()
         job.company[other].accelerate = False  # its ledger is read from Python
     return job
+
+
+def _counts(job: Job, wanted: str, counting: Counting) -> bool:
+    """Give the job the counts engine, if it may and can have it."""
+    reason = f"the engine is {wanted}" if wanted in ("simpy", "compiled") else counting.take(job)
+    if reason and wanted == "counts":
+        raise EngineRefused(f"{job.name} cannot run as counts: {reason}")
+    if reason and job.horizon > validation.MAX_HORIZON:
+        raise EngineRefused(
+            f"over {validation.MAX_HORIZON:,} decisions must be simulated as counts, "
+            f"but {job.name} cannot be: {reason}"
+        )
+    return not reason
 
 
 def _choose_engine(job: Job, wanted: str, decisions: int) -> tuple[Learner, str | None]:

@@ -7,7 +7,7 @@ import numpy as np
 from simband.core import validation
 from simband.core.part import Floats, fresh
 from simband.core.randomness import is_unused, stream
-from simband.engine.job import Job
+from simband.engine.job import Job, is_written_after
 from simband.engine.ledger import Totals, stride
 from simband.experiment.lineup import Entrant
 from simband.experiment.plan import Plan
@@ -34,7 +34,9 @@ class RegretBaseline:
         if self.kind in _BY_MEANS:
             self.against = _BY_MEANS[self.kind]
         elif (
-            not nature.has_masks and _is_own_loss(nature) and (known := nature.comparator(horizon))
+            not nature.has_masks
+            and is_written_after(nature, "comparator", "loss")
+            and (known := nature.comparator(horizon))
         ):
             self.against, self._best = known.name, _between_checkpoints(known.losses)
         elif isinstance(nature, ConvexNature) and self.kind == "hindsight":
@@ -86,12 +88,6 @@ def _policies(nature: Nature) -> tuple[str, list[Learner]]:
     if nature.regret_kind == "hindsight":
         return "each run's best fixed arm", arms
     return "each run's best of the fixed arms and round-robin", [*arms, RoundRobin()]
-
-
-def _is_own_loss(nature: Nature) -> bool:
-    """False if a subclass changed the loss, but inherits a comparator made for the old one."""
-    nearest = next(cls for cls in type(nature).__mro__ if vars(cls).keys() & {"loss", "comparator"})
-    return "comparator" in vars(nearest)
 
 
 def _best_fixed_point(

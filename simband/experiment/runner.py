@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from simband.core import units
 from simband.engine.job import Job
 from simband.engine.ledger import REPLAYED, Counts, Totals, checkpoints
 from simband.engine.players import Progress, play, play_keeping_rules, silent
@@ -68,6 +69,9 @@ def gather(
         "regret_kind": baseline.kind,
         "against": baseline.against,
     }
+    if world.update:
+        slots, seconds = world.update // world.clock.slot, world.update / units.SECOND
+        settings["update"] = units.spoken(seconds) if world.clock.physical else f"{slots:,} slots"
     lines = [notes] if isinstance(notes, str) else list(notes)
     lines += plan.notes
     return Result(
@@ -115,7 +119,7 @@ def _engine(job: Job, totals: Totals) -> str:
     replayed = totals.counts[:, REPLAYED]
     if job.engine == "simpy" or replayed.all():
         return "simpy"
-    return "compiled and simpy" if replayed.any() else "compiled"
+    return "compiled and simpy" if replayed.any() else job.engine
 
 
 def _about(plan: Plan, name: str) -> dict[str, str]:

@@ -32,7 +32,7 @@ class Stochastic(Nature):
         self.deviations = validation.numbers("sd", deviations, ndim=2)  # 0 for a Bernoulli arm
         self.means = validation.numbers("means", means, ndim=2)
         self.gaps = validation.numbers("gaps", means - means.min(axis=1, keepdims=True), ndim=2)
-        self.ends = np.array([*ends, validation.MAX_HORIZON])
+        self.ends = np.array([*ends, validation.MAX_COUNTED])
 
     def start(self, horizon: int, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -48,6 +48,16 @@ class Stochastic(Nature):
 
     def gap(self, t: int, action: int) -> float:
         return self.gaps[self.phase, action]
+
+    def steady_until(self, t: int) -> int:
+        """For the counts engine: move on to slot t, and give the last slot with its means."""
+        while t > self.ends[self.phase]:
+            self.phase += 1
+        return self.ends[self.phase]
+
+    def failures(self, t: int, arm: int, plays: int) -> int:
+        """How many of these plays of a Bernoulli arm, made from slot t on, lose 1."""
+        return self.rng.binomial(plays, self.centres[self.phase, arm])
 
 
 @compilable

@@ -39,7 +39,7 @@ def play(
                 values = values.copy() if len(values) else values
             rules.deliver(t, message[ORIGIN], message[ARM], numbers[0], values)
             inbox.release(row)
-        rules.end_slot()
+        rules.end_slot(now)
     return t, now, inbox.is_full()
 
 

@@ -1,0 +1,1 @@
+"""The counts engine. Between two refreshes decisions are independent, so it draws only totals."""

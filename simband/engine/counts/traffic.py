@@ -1,0 +1,120 @@
+"""A period's decisions, outcomes and arrivals, drawn as counts."""
+
+import numpy as np
+
+from simband.core.part import Floats, Integers, compilable
+from simband.engine.counts.fates import Fates
+from simband.engine.counts.survey import LOST
+from simband.engine.ledger import stride
+from simband.nature.stochastic import Stochastic
+
+
+@compilable
+class Traffic:
+    """Nature and the channel, for one run. A multinomial is drawn as a chain of binomials.
+
+    Args:
+        made: The decisions before each period, and then the horizon.
+        rngs: For the arms played, and for the delays.
+
+    Attributes:
+        weights: The policy in force, which the caller fills in.
+        plays: Of each arm, in the last period.
+        arrived: Each arm's successes and failures that are heard at the next refresh.
+    """
+
+    def __init__(
+        self, nature: Stochastic, fates: Fates, made: Integers, rngs: list[np.random.Generator]
+    ) -> None:
+        self.nature, self.fates, self.made = nature, fates, made
+        self.choices, self.delays = rngs
+        arms, self.horizon = nature.arms, int(made[-1])
+        self.weights, self.rest = np.zeros(arms), np.zeros(arms + 1)
+        self.plays, self.failures = np.zeros(arms, np.int64), np.zeros(arms, np.int64)
+        self.arrived = np.zeros((arms, 2), np.int64)
+        #: What arrives in each of the coming periods, in a ring.
+        self.due = np.zeros((arms, 2, fates.lag.max() + 1), np.int64)
+
+        self.stride = stride(self.horizon)
+        self.costs = np.zeros(-(-self.horizon // self.stride))
+        self.total_loss = self.total_delay = self.lost_delay = 0.0
+        self.delivered = self.lost = self.cut_off = self.max_delay = self.max_outstanding = 0
+
+    def play(self, period: int, until: int) -> None:
+        """Play a period, and collect what arrives before the period ``until``."""
+        t, end, lost_before = self.made[period], self.made[period + 1], self.lost
+        count = end - t
+        self.total_delay += count * (t - self.delivered + (count - 1) / 2)
+        self.max_outstanding = max(self.max_outstanding, end - 1 - self.delivered - self.lost)
+        for arm in range(len(self.plays) - 1, -1, -1):
+            self.rest[arm] = self.rest[arm + 1] + self.weights[arm]
+            self.plays[arm] = self.failures[arm] = 0
+        while t < end:
+            checkpoint = (t // self.stride + 1) * self.stride
+            stop = min(end, checkpoint, self.nature.steady_until(t + 1))
+            self._decide(t + 1, stop - t)
+            t = stop
+        for arm in range(len(self.plays)):
+            self._send(period, arm, 0, self.plays[arm] - self.failures[arm])
+            self._send(period, arm, 1, self.failures[arm])
+        self.lost_delay += (self.lost - lost_before) * (self.horizon - end + (count - 1) / 2)
+        self._collect(period, until)
+
+    def _decide(self, t: int, count: int) -> None:
+        for arm in range(len(self.plays)):
+            if count > 0 and self.weights[arm] > 0:
+                plays = self.choices.binomial(count, self.weights[arm] / self.rest[arm])
+                failures = self.nature.failures(t, arm, plays)
+                count -= plays
+                self.plays[arm] += plays
+                self.failures[arm] += failures
+                self.costs[(t - 1) // self.stride] += plays * self.nature.gap(t, arm)
+                self.total_loss += failures
+
+    def _send(self, period: int, arm: int, loss: int, count: int) -> None:
+        fates = self.fates
+        row = 2 * arm + loss if fates.is_by_arm else loss
+        fate, end, rest = fates.first[row], fates.first[row + 1], fates.rest[fates.kind[period]]
+        while count > 0 and count >= end - fate:
+            is_last = fate + 1 == end or (
+                fates.told[fate] == loss and period + fates.lag[fate] >= len(self.made)
+            )  # all the later fates would then stay pending too
+            taken = count
+            if not is_last:
+                taken = self.delays.binomial(count, 1 - rest[fate + 1] / rest[fate])
+            self._file(period, arm, loss, fate, taken)
+            count, fate = count - taken, fate + 1
+        for _ in range(count):  # with fewer messages than fates, it is quicker to draw each
+            drawn = _last_above(rest, fate, end, self.delays.random() * rest[fate])
+            self._file(period, arm, loss, drawn, 1)
+
+    def _file(self, period: int, arm: int, loss: int, fate: int, count: int) -> None:
+        told, lag = self.fates.told[fate], self.fates.lag[fate]
+        if told == LOST:
+            self.lost += count
+        elif count > 0:
+            self.due[arm, told, (period + lag) % self.due.shape[2]] += count
+            self.cut_off += count * (told - loss)
+            heard = self.made[min(period + lag + 1, len(self.made) - 1)]
+            self.max_delay = max(self.max_delay, heard - self.made[period] - 1)
+
+    def _collect(self, period: int, until: int) -> None:
+        ring = self.due.shape[2]
+        for arm in range(len(self.plays)):
+            for loss in range(2):
+                self.arrived[arm, loss] = 0
+                for each in range(period, min(until, period + ring)):
+                    self.arrived[arm, loss] += self.due[arm, loss, each % ring]
+                    self.due[arm, loss, each % ring] = 0
+                self.delivered += self.arrived[arm, loss]
+
+
+def _last_above(falling: Floats, low: int, high: int, level: float) -> int:
+    """Of the places from low to before high, the last whose value is above the level."""
+    while high - low > 1:
+        middle = (low + high) // 2
+        if falling[middle] > level:
+            low = middle
+        else:
+            high = middle
+    return low
