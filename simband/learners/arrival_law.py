@@ -21,26 +21,31 @@ class Ages:
     def __init__(self, arms: int) -> None:
         self.plays, self.leaving_any = np.zeros(arms), np.zeros(arms)
         self.within, self.leaving, self.left = (np.zeros((STAGES, arms)) for _ in range(3))
-        #: The stages that plays have had time to show. One more is followed, to be ready.
-        self.shown = 1
+        #: The share of each stage's plays that leave it in a round.
+        self.shares = 1 / 4 ** np.arange(STAGES, dtype=np.int64)
+        #: The stages that plays have had time to show, and those followed so as to be ready.
+        self.shown, self.followed = 1, 2
         self.rounds = 0
 
     def add_old(self, arm: int, plays: float) -> None:
         """Plays that have left every stage."""
         self.plays[arm] += plays
-        for stage in range(STAGES):
+        for stage in range(len(self.left)):
             self.left[stage, arm] += plays
 
     def advance(self) -> None:
         """End a round, whose plays are in the first stage."""
         self.rounds += 1
         if 4**self.shown <= 2 * self.rounds:
-            self.shown += 1
+            self.shown, self.followed = self.shown + 1, self.followed + 1
+        self._flow()
+
+    def _flow(self) -> None:
         within, leaving, leaving_any = self.within, self.leaving, self.leaving_any
         add_scaled(self.plays, 1.0, within[0])
         leaving_any.fill(1e-9)
-        for stage in range(self.shown, -1, -1):
-            share = 1 / (1 << 2 * stage)
+        for stage in range(self.followed - 1, -1, -1):
+            share = self.shares[stage]
             for arm in range(len(self.plays)):
                 # Numbers too small to matter are also very slow to multiply.
                 flow = share * within[stage, arm] if within[stage, arm] > 1e-12 else 0.0
@@ -76,9 +81,9 @@ class ArrivalLaw:
 
     def note(self, ages: Ages) -> None:
         """Add the round that has just ended."""
-        weight, leaving, stages = self.weight, ages.leaving, ages.shown + 1
-        if len(self.products) < _pairs(stages):
-            self.products = _with_rows(self.products, _pairs(stages))
+        weight, leaving, stages = self.weight, ages.leaving, ages.followed
+        if len(self.products) < pairs(stages):
+            self.products = _with_rows(self.products, pairs(stages))
         weight.fill(0.0)
         add_scaled(weight, self.flatness / stages, ages.leaving_any)
         self._mix(leaving, ages.shown, weight)
@@ -87,7 +92,7 @@ class ArrivalLaw:
         products, total, noted = self.products, self.total, self.noted
         for stage in range(stages):
             for earlier in range(stage + 1):
-                pair = _pairs(stage) + earlier
+                pair = pairs(stage) + earlier
                 for arm in range(len(weight)):
                     products[pair, arm] += weight[arm] * leaving[stage, arm] * leaving[earlier, arm]
         for arm in range(len(weight)):
@@ -101,19 +106,23 @@ class ArrivalLaw:
 
     def fit(self, ages: Ages) -> None:
         """Improve the rates and the chances in turn, from where the last fit left them."""
-        rate, matrix = self.rate, np.zeros((ages.shown, ages.shown))
         for _ in range(3):
-            for arm in range(len(rate)):
-                rate[arm] = self.total[arm] / (self.exposure[arm] + 1e-3 * ages.plays[arm] + 1e-9)
-            for stage in range(ages.shown):
-                for earlier in range(stage + 1):
-                    pair, entry = _pairs(stage) + earlier, 0.0
-                    for arm in range(len(rate)):
-                        entry += rate[arm] * self.products[pair, arm]
-                    matrix[stage, earlier] = matrix[earlier, stage] = entry
-            if _solve_for_chances(matrix, self.sums, self.chances):
+            if _solve_for_chances(self._matrix(ages, 1e-3), self.sums, self.chances):
                 self.flatness = FLOOR
             self._expose(ages)
+
+    def _matrix(self, ages: Ages, least: float) -> Floats:
+        """Of the normal equations, at new rates. A play has at least the exposure ``least``."""
+        rate, matrix = self.rate, np.zeros((ages.shown, ages.shown))
+        for arm in range(len(rate)):
+            rate[arm] = self.total[arm] / (self.exposure[arm] + least * ages.plays[arm] + 1e-9)
+        for stage in range(ages.shown):
+            for earlier in range(stage + 1):
+                pair, entry = pairs(stage) + earlier, 0.0
+                for arm in range(len(rate)):
+                    entry += rate[arm] * self.products[pair, arm]
+                matrix[stage, earlier] = matrix[earlier, stage] = entry
+        return matrix
 
     def _expose(self, ages: Ages) -> None:
         self.exposure.fill(0.0)
@@ -143,7 +152,7 @@ def _solve_for_chances(matrix: Floats, sums: Floats, chances: Floats) -> bool:
     return total > 0
 
 
-def _pairs(stages: int) -> int:
+def pairs(stages: int) -> int:
     return stages * (stages + 1) // 2
 
 

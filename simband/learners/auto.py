@@ -75,7 +75,9 @@ class Auto(Learner):
     def refresh(self) -> None:
         """From the first call on, a round is a period, and only this call moves the policy."""
         self.is_refreshed = True
-        self._end_round()
+        self.tracker.keep_prior_doubt()
+        self.silence.refresh()
+        self._digest()
 
     def policy(self) -> Floats:
         return self.policy_among(self.everyone)
@@ -88,13 +90,9 @@ class Auto(Learner):
 
     def _keep_time(self) -> None:
         if self.t == self.round_began + self.round and not self.is_refreshed:
-            self._end_round()
-
-    def _end_round(self) -> None:
-        if self.t > 0:
             self.round_began = self.t
             self.silence.end_round()
-        self._digest()
+            self._digest()
 
     def _play(self, weights: Floats) -> int:
         arm = draw(weights, self.rng)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from simband.core.part import compilable
-from simband.learners.arrival_law import Ages, ArrivalLaw
+from simband.learners.arrival_law import ArrivalLaw
+from simband.learners.close_law import CloseLaw, FineAges
 
 #: Two laws of delay differ where their distribution functions are this far apart.
 APART = 1 / 3
@@ -21,11 +22,14 @@ class Silence:
     While the two laws are alike, the losses that have arrived are a fair sample, and silence says
     nothing. Where they differ, an arm's rate is its successes over their exposure: the plays whose
     success would have come by now. The exposure that has had no answer is then taken as failures.
+
+    Under refreshes a round is a period, whose counts may be so large that slight differences
+    matter. Alike laws then correct each kind of news by its own exposure, and `sway` never fades.
     """
 
     def __init__(self, arms: int) -> None:
-        self.ages = Ages(arms)
-        self.successes, self.failures = ArrivalLaw(arms), ArrivalLaw(arms)
+        self.ages = FineAges(arms)
+        self.successes, self.failures = CloseLaw(arms), CloseLaw(arms)
         #: Each arm's losses that silence stands for; below 0 where too many of them have come.
         self.unspoken = np.zeros(arms)
         #: A generous bound on how far timing may lately have swayed the sum of each arm's losses.
@@ -34,13 +38,13 @@ class Silence:
         self.meaning = 1.0
         self.distance, self.next_fit = 1.0, 1.0
         self.outright_failures, self.failures_are_silent = np.zeros(arms), False
+        self.is_refreshed = False
 
     def played(self, arm: int, count: int) -> None:
         self.ages.within[0, arm] += count
 
     def observe(self, arm: int, loss: float, count: int) -> None:
-        waiting = self.ages.plays[arm] + self.ages.within[0, arm] - self.heard(arm)
-        answers = min(count, int(waiting + 0.5))
+        answers = count if self.is_refreshed else min(count, int(self._waiting(arm) + 0.5))
         if answers < count:  # no play of their own is waiting, so these are from a log
             self.remember(arm, float(count - answers), loss)
         self.successes.total[arm] += answers * (1 - loss)
@@ -65,10 +69,27 @@ class Silence:
         self.ages.advance()
         self.successes.note(self.ages)
         self.failures.note(self.ages)
-        if self.ages.rounds >= self.next_fit:
-            self.next_fit = 1.1 * self.ages.rounds
+        if self._is_time_to_fit():
             self.successes.fit(self.ages)
             self.failures.fit(self.ages)
+            self._compare_laws()
+
+    def refresh(self) -> None:
+        """End a period, or else begin the first."""
+        if not self.is_refreshed:
+            self.is_refreshed, self.next_fit = True, 1.0
+            self.ages.refine()
+            self.successes.refine(self.ages)
+            self.failures.refine(self.ages)
+        self._set_logs_aside()
+        if self.ages.rounds == 0 and self.ages.within[0].sum() == 0:
+            return
+        self.ages.end_period()
+        self.successes.note_period(self.ages)
+        self.failures.note_period(self.ages)
+        if self._is_time_to_fit():
+            self.successes.fit_closely(self.ages)
+            self.failures.fit_closely(self.ages)
             self._compare_laws()
 
     def interpret(self) -> None:
@@ -78,15 +99,37 @@ class Silence:
         else:
             self._interpret(self.failures, self.successes)
 
+    def _waiting(self, arm: int) -> float:
+        return self.ages.plays[arm] + self.ages.within[0, arm] - self.heard(arm)
+
+    def _set_logs_aside(self) -> None:
+        """Answers beyond the plays are a like share of each kind, so their order cannot matter."""
+        for arm in range(len(self.sway)):
+            extra = -self._waiting(arm)
+            new = self.heard(arm) - self.successes.noted[arm] - self.failures.noted[arm]
+            if min(extra, new) > 0.5:
+                self.ages.add_old(arm, extra)
+                self.successes.count_as_old(arm, extra / new, extra)
+                self.failures.count_as_old(arm, extra / new, extra)
+
+    def _is_time_to_fit(self) -> bool:
+        if self.ages.rounds < self.next_fit:
+            return False
+        self.next_fit = 1.1 * self.ages.rounds
+        return True
+
+    def _exposure(self, law: ArrivalLaw, arm: int) -> float:
+        """Whatever the law says, no more news can be on its way than plays are unanswered."""
+        heard, news = self.heard(arm), law.total[arm] + 1e-9
+        plays = max(self.ages.plays[arm], heard)
+        return max(law.exposure[arm], plays * news / (news + (plays - heard)))
+
     def _interpret(self, counted: ArrivalLaw, other: ArrivalLaw) -> None:
         overdue = explained = 0.0
-        nearness = min(1.0, self.distance / APART)
+        nearness = 1.0 if self.is_refreshed else min(1.0, self.distance / APART)
         for arm in range(len(self.sway)):
-            heard, news = self.heard(arm), counted.total[arm] + 1e-9
-            plays = max(self.ages.plays[arm], heard)
-            unanswered = plays - heard
-            # Whatever the law says, no more news can be on its way than plays are unanswered.
-            exposure = max(counted.exposure[arm], plays * news / (news + unanswered))
+            heard, exposure = self.heard(arm), self._exposure(counted, arm)
+            unanswered = max(self.ages.plays[arm] - heard, 0.0)
             gap = abs(counted.exposure[arm] - other.exposure[arm])
             if self.failures_are_silent:
                 gap = exposure
@@ -97,6 +140,11 @@ class Silence:
         # The nearer the laws, the more of the silence their gap must explain. Else it is just loss.
         if self.distance < APART or explained < (1 - self.distance * self.distance) * overdue:
             self.unspoken.fill(0.0)
+        if self.is_refreshed and self.distance < APART:
+            for arm in range(len(self.sway)):
+                if other.total[arm] > 0:
+                    ratio = self._exposure(counted, arm) / self._exposure(other, arm)
+                    self.unspoken[arm] = other.total[arm] * (ratio - 1)
 
     def _compare_laws(self) -> None:
         successes, failures, gap = self.successes, self.failures, 0.0
@@ -106,7 +154,7 @@ class Silence:
             self.distance = max(self.distance, abs(gap))
         plays = heard = failed = due = failures_due = mute = 0.0
         for arm in range(len(self.sway)):
-            self.sway[arm] *= KEPT
+            self.sway[arm] *= 1.0 if self.is_refreshed else KEPT
             plays, heard = plays + self.ages.plays[arm], heard + self.heard(arm)
             due, failures_due = due + successes.exposure[arm], failures_due + failures.exposure[arm]
             failed += failures.total[arm]

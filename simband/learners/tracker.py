@@ -27,6 +27,8 @@ class Tracker:
         self.new_n, self.new_sum, self.new_squares = (np.zeros(arms) for _ in range(3))
         #: The odds, and what is left of them if the timing of the news was as misleading as can be.
         self.doubt, self.firm_doubt = np.zeros(arms), np.zeros(arms)
+        #: The part of the odds that no news has raised.
+        self.prior_doubt, self.keeps_prior_doubt = np.zeros(arms), False
         self.changes = self.t = 0
         self.heard, self.variance = 0.0, 1.0
 
@@ -34,6 +36,10 @@ class Tracker:
         self.new_n[arm] += count
         self.new_sum[arm] += count * loss
         self.new_squares[arm] += count * loss * loss
+
+    def keep_prior_doubt(self) -> None:
+        """From now on no sway reduces it. Where sway never fades, no arm would be tried again."""
+        self.keeps_prior_doubt = True
 
     def digest(self, t: int, behind: Floats, variance: Floats, sway: Floats) -> None:
         """Take in the new losses, given each arm's distance behind, variance and `Silence.sway`."""
@@ -55,7 +61,7 @@ class Tracker:
                 shift = -max(2 * behind[arm], level.jump / 2)
                 self._weigh_doubt(arm, growth, shift, variance[arm], sway[arm])
             else:
-                self.doubt[arm] = self.firm_doubt[arm] = 0.0
+                self.doubt[arm] = self.firm_doubt[arm] = self.prior_doubt[arm] = 0.0
             if self.new_n[arm] > 0:
                 self._merge(arm)
 
@@ -86,6 +92,9 @@ class Tracker:
         self.firm_doubt[arm] = self.doubt[arm]
         if sway > 0:
             self.firm_doubt[arm] *= math.exp(max(evidence(sway, 0.0, shift, variance), -500.0))
+        if self.keeps_prior_doubt:
+            self.prior_doubt[arm] = min(self.prior_doubt[arm] + growth, self.doubt[arm])
+            self.firm_doubt[arm] = max(self.firm_doubt[arm], self.prior_doubt[arm])
         if self.firm_doubt[arm] > CONVICTION:
             self.changes += 1
             self.doubt[arm] = self.firm_doubt[arm] = self.n[arm] = self.squares[arm] = 0.0

@@ -49,11 +49,11 @@ def listen(delay_of, rates=(0.2, 0.2), slots=12_000):
     rng, silence, due = np.random.default_rng(1), Silence(2), {}
     arms = np.arange(slots) // 2000 % 2
     for t, arm in enumerate(arms):
-        silence.played(arm)
+        silence.played(arm, 1)
         loss = float(rng.random() > rates[arm])
         due.setdefault(t + delay_of(loss, rng), []).append((arm, loss))
         for news in due.pop(t, []):
-            silence.observe(*news)
+            silence.observe(*news, 1)
         if t % 8 == 7:
             silence.end_round()
     silence.interpret()
