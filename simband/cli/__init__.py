@@ -62,18 +62,26 @@ def rerun(folder: Path, workers: int) -> None:
 @click.option("--sent", help="The column of decision times.")
 @click.option("--received", help="The column of feedback times.")
 @click.option("--arm", help="The column that names the arm.")
+@click.option("--reward", help="The column of rewards, 0 or 1.")
+@click.option("--propensity", help="The column of the chances with which the arms were shown.")
+@click.option(
+    "--conversions/--no-conversions",
+    default=None,
+    help="Whether blank rows are failures, or lost feedback. By default the log decides.",
+)
+@click.option("--until", help="When the log was taken; by default its latest time.")
 @click.option(
     "--skip-bad-rows", is_flag=True, help="Count negative and unreadable rows, and go on."
 )
 @click.option("--day-first/--no-day-first", default=None, help="Whether 01/02 is 1 February.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def delays(file: Path, as_json: bool, **how: Any) -> None:
-    """Say what a log of delays holds."""
+    """Say what a log holds: its delays, its traffic and each arm's rate."""
     from simband.recommender.delay_log import read_delays
 
     with short_errors():
         log = read_delays(file, **how)
-        click.echo(json.dumps(log.facts()) if as_json else log.as_text())
+        click.echo(json.dumps(log.facts() | log.estimates()) if as_json else log.as_text())
 
 
 @simband.command()

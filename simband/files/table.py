@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from simband.files.source import check_file
 from simband.files.times import parse_times
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "summe", "gesamt"}
+_FLAGS = {1.0: r"1([.,]0*)?|t(rue)?|y(es)?|wahr", 0.0: r"0([.,]0*)?|f(alse)?|no?|falsch"}
 
 
 def read_table(path: str | PathLike[str], expect: Sequence[str] = ()) -> FileTable:
@@ -100,7 +102,18 @@ class FileTable:
     def is_numeric(self, name: str) -> bool:
         """Whether the column holds numbers, and otherwise only blanks."""
         cells = self._strings(name)
-        return 0 < int(are_numbers(cells).sum()) == len(cells) - cells.null_count
+        return len(cells) - cells.null_count > 0 and all(
+            are_numbers(part).sum() == len(part) - part.null_count for part in (cells[:100], cells)
+        )
+
+    def is_mostly_numeric(self, name: str) -> bool:
+        """Whether most of the filled cells are numbers, by a sample from all over the column."""
+        sample = self._sample(name)
+        return bool(2 * are_numbers(sample).sum() > len(sample))
+
+    def is_flags(self, name: str) -> bool:
+        """Whether `try_flags` can read a sample from all over the column."""
+        return not np.isnan(_flags(self._sample(name).to_pylist())).any()
 
     def numbers(self, name: str, blank: bool = False) -> np.ndarray:
         """Finite floats. With `blank`, a blank cell is NaN instead of an error."""
@@ -130,6 +143,12 @@ class FileTable:
         values[unreadable] = np.nan
         return values, unreadable
 
+    def try_flags(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Like `try_numbers`, for a column of 0 and 1, true and false, or yes and no."""
+        codes, spellings = self.categories(name)
+        values = _flags(spellings)
+        return values[codes], (np.isnan(values) & np.array(list(map(bool, spellings))))[codes]
+
     def try_times(self, name: str, day_first: bool | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Times in UTC with NaT where blank or unreadable, and a mask of the unreadable."""
         if self.is_numeric(name):
@@ -151,6 +170,14 @@ class FileTable:
                 "remove it, or rename it if it is data"
             )
 
+    def _sample(self, name: str) -> pa.ChunkedArray:
+        cells = self._strings(name).drop_null()
+        step = max(len(cells) // 100, 100)
+        chunks = [
+            chunk for at in range(0, len(cells), step) for chunk in cells[at : at + 100].chunks
+        ]
+        return pa.chunked_array(chunks, pa.string())
+
     def _strings(self, name: str) -> pa.ChunkedArray:
         """A column as text, null where blank."""
         cells = self._data[self.column(name)]
@@ -169,3 +196,13 @@ class FileTable:
         heads = [column[:1000] for column in self._data.values() if column.type == pa.string()]
         chunks = [chunk for head in heads[:100] for chunk in head.chunks]
         return decimal_marks(pa.chunked_array(chunks, pa.string()))
+
+
+def _flags(cells: list[str]) -> np.ndarray:
+    """1 or 0 for each cell, and NaN where it is neither."""
+
+    def flag(cell: str) -> float:
+        spelled = (value for value, form in _FLAGS.items() if re.fullmatch(form, cell, re.I))
+        return next(spelled, np.nan)
+
+    return np.array(list(map(flag, cells)))

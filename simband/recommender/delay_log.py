@@ -1,31 +1,46 @@
-"""Delays as a user logged them."""
+"""Delays as a user logged them, and what can be estimated from them."""
 
-import re
+from __future__ import annotations
+
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simband.core import units
 from simband.core.part import Floats, Integers, Mask
-from simband.files import FileTable, read_table
+from simband.files import read_table
+from simband.recommender.delay_laws import DelayFit, DelayLaw
+from simband.recommender.log_columns import Columns, choose_columns
+from simband.recommender.log_reading import settle_conversions, settle_end
+from simband.recommender.log_rows import RowReader
+from simband.recommender.log_traffic import Traffic, fit_traffic
 
-DELAY_WORDS = {"delay", "latency", "lag", "rtt", "wait", "elapsed", "duration"}
+if TYPE_CHECKING:
+    from simband.recommender.log_rates import Rates
+
 QUANTILES = {"min_s": 0, "p10_s": 0.1, "median_s": 0.5, "p90_s": 0.9, "p99_s": 0.99, "max_s": 1}
-#: The rows that are bad in one way: which they are, their column, and what is wrong with them.
-Fault = tuple[Mask, str, str]
+#: The most arms that are printed.
+LISTED = 40
 
 
 @dataclass
 class DelayLog:
-    """A delay for each row that was kept.
+    """A delay for each row that was kept. Estimates are made when they are first asked for.
 
     Attributes:
         seconds: Infinite where the row is unanswered.
         arm: Each row's index into ``arms``, if the log names them.
         possibly_pending: The unanswered rows that are younger than the longest delay; None if
             the log does not say when they were sent.
+        conversions: Whether the delays are those of successes, and unanswered rows are failures.
+            Otherwise those are lost feedback.
+        sent: The time of each decision, in seconds before or after the end of the log.
+        reward: 1, 0, or NaN where blank, if the log has such a column.
+        is_immediate: Whether the log has rewards but no delays.
     """
 
     seconds: Floats
@@ -34,49 +49,244 @@ class DelayLog:
     skipped: int
     possibly_pending: int | None
     notes: list[str]
+    conversions: bool = False
+    sent: Floats | None = None
+    reward: Floats | None = None
+    propensity: Floats | None = None
+    is_immediate: bool = False
 
     @property
     def observed(self) -> Floats:
-        return self.seconds[np.isfinite(self.seconds)]
+        return self.seconds[self._answered]
+
+    @cached_property
+    def traffic(self) -> Traffic | None:
+        """None without the times of the decisions, or if the log holds only conversions."""
+        return None if self.sent is None or self._only_successes else fit_traffic(self.sent)
+
+    @property
+    def law(self) -> DelayLaw:
+        """The law of all arms together. Where there is a `failure_law`, that of the successes."""
+        return self._with_losses(self._successes.law, self._feedback.law)
+
+    @cached_property
+    def laws(self) -> list[DelayLaw]:
+        """A law for each arm. It is `law` itself unless the arm differs beyond chance."""
+        return list(map(self._with_losses, self._successes.laws, self._feedback.laws))
+
+    @cached_property
+    def failure_law(self) -> DelayLaw | None:
+        """The law of the failures, if they are reported with delays of their own."""
+        return self._failures and self._with_losses(self._failures.law, self._feedback.law)
+
+    @cached_property
+    def rates(self) -> Rates | None:
+        """None without rewards, or with fewer than two arms."""
+        has_rewards = self.conversions or self.reward is not None
+        if len(self.arms) < 2 or not has_rewards or self._only_successes:
+            return None
+        from simband.recommender.log_rates import Exposure, exposure, fit_rates
+
+        arm, ages = self._arm, None if self._rewards_are_final() else self._ages
+        weights = np.ones(len(arm)) if self.propensity is None else 1 / self.propensity
+
+        def exposed(fit: DelayFit | None) -> Exposure:
+            return exposure(fit, ages, arm, len(self.arms), weights)
+
+        failures = None
+        if self.reward is not None and not self.conversions and np.isnan(self.reward).any():
+            failures = self.reward == 0, exposed(self._failures)
+        fit = None if self._successes.is_forward else self._successes
+        if fit is None and not self.is_immediate and (self._success & self._answered).any():
+            fit = self._fit(self._success & self._answered)
+        return fit_rates(self.arms, arm, weights, self._success, exposed(fit), failures)
 
     def facts(self) -> dict[str, Any]:
-        observed = self.observed
+        """The counts as they stand, and quantiles that allow for what had not yet come."""
+        observed, shares = self.observed, list(QUANTILES.values())
         counts = {"observed": len(observed), "unanswered": len(self.seconds) - len(observed)}
         others = {"possibly_pending": self.possibly_pending, "skipped": self.skipped}
-        quantiles = np.quantile(observed, list(QUANTILES.values())).tolist()
-        return counts | others | dict(zip(QUANTILES, quantiles, strict=True)) | {"arms": self.arms}
+        corrected = self._is_corrected
+        quantiles = (
+            self._feedback.law.quantile(shares) if corrected else np.quantile(observed, shares)
+        )
+        named = dict(zip(QUANTILES, quantiles.tolist(), strict=True))
+        return counts | others | named | {"arms": self.arms}
+
+    def estimates(self) -> dict[str, Any]:
+        """The reading, the traffic and the rates, in the types of JSON."""
+        traffic = self.traffic and vars(self.traffic).copy()
+        if traffic and traffic["hourly"] is not None:
+            traffic["hourly"] = traffic["hourly"].tolist()
+        return {
+            "conversions": self.conversions,
+            "traffic": traffic,
+            "rates": self.rates and self.rates.table().to_dict("records"),
+            "notes": [*self.notes, self.account()],
+        }
 
     def account(self) -> str:
-        """What was read, in a sentence or two."""
-        delays, rows = len(self.observed), len(self.seconds)
-        text = f"The log has {delays:,} delays and {rows - delays:,} unanswered rows."
+        """What was read, and what cannot be known from it, in a few sentences."""
+        delays, rows = int(self._answered.sum()), len(self.seconds)
+        kind = "rewards" if self.is_immediate else "delays"
+        lines = [f"The log has {delays:,} {kind} and {rows - delays:,} unanswered rows."]
         if self.possibly_pending:
-            text += (
-                f" {self.possibly_pending:,} of those are younger than the longest delay, "
+            lines.append(
+                f"{self.possibly_pending:,} of those are younger than the longest delay, "
                 "so they may still be pending."
             )
-        return f"{text} {self.skipped:,} bad rows were skipped." if self.skipped else text
+        if rows > delays:
+            others = "The others" if self.possibly_pending else "They"
+            lines.append(
+                f"{others} count as {'failures' if self.conversions else 'lost feedback'}."
+            )
+        if self._is_corrected:
+            lines.append("The estimates allow for what had not yet come when the log ended.")
+        if self._ages is not None and (rising := self._feedback.still_rising()):
+            reach, share = units.spoken(rising[0]), rising[1]
+            what = "Conversions were" if self.conversions else "Feedback was"
+            fate = "is left out of the delays and rates" if self.conversions else "counts as lost"
+            lines.append(
+                f"{what} still coming after {reach}, which is as far as the log can see: "
+                f"{share:.0%} took over three quarters of that. What takes longer {fate}."
+            )
+        if self.skipped:
+            lines.append(f"{self.skipped:,} bad rows were skipped.")
+        return " ".join(lines)
 
     def as_text(self) -> str:
+        heading = [*self.notes, self.account(), *self._traffic_text()]
+        if self.arms and not self.rates:
+            heading.append(
+                f"It names {len(self.arms):,} arms, in this order: {_listed(self.arms)}."
+            )
+        sections = [heading, self._delays_text(), self._rates_text()]
+        return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+    def histogram(self, bins: int = 12) -> list[tuple[float, int]]:
+        """Each bin's upper end, and its count with what is yet to come. Ends rise geometrically."""
+        delays, weights = self.observed, None
+        least = delays[delays > 0].min(initial=delays.max()) or 1.0
+        ends = np.unique(np.geomspace(least, delays.max() or 1.0, bins + 1)[1:])
+        if self._is_corrected:
+            delays, weights = self._feedback.atoms, self._feedback.eventual_counts()
+        places = np.searchsorted(ends, delays).clip(max=len(ends) - 1)
+        counts = np.bincount(places, weights, len(ends)).round().astype(int)
+        return list(zip(ends.tolist(), counts.tolist(), strict=True))
+
+    def _traffic_text(self) -> list[str]:
+        if not (traffic := self.traffic):
+            return []
+        unit = next((u for u in ("s", "min", "h") if traffic.per_second * _length(u) >= 1), "d")
+        pace = np.format_float_positional(traffic.per_second * _length(unit), 3, False, False, "-")
+        text = f"Decisions came at {pace}/{unit} over {units.spoken(traffic.seconds)}"
+        if (hourly := traffic.hourly) is not None:
+            text += (
+                f", with a daily rhythm from {hourly.min():.2f} to {hourly.max():.2f} times that"
+            )
+        return [text + "."]
+
+    def _delays_text(self) -> list[str]:
+        if self.is_immediate:
+            return []
         facts, bins = self.facts(), self.histogram()
-        quantiles = ", ".join(f"{name[:-2]} {units.spoken(facts[name])}" for name in QUANTILES)
-        named = f"It names {len(self.arms):,} arms, in this order: {', '.join(self.arms[:20])}."
-        arms = [named] if self.arms else []
+        lines = [", ".join(f"{name[:-2]} {units.spoken(facts[name])}" for name in QUANTILES)]
+        medians = [
+            f"{name} {'never' if law.lost == 1 else units.spoken(law.quantile(0.5))}"
+            for name, law in zip(self.arms, self.laws, strict=False)
+            if law is not self.law
+        ]
+        if medians:
+            lines.append(f"These arms have delays of their own, with medians: {_listed(medians)}.")
         tallest = max(count for _, count in bins)
         bars = [
             f"up to {units.spoken(end):>9} {count:>11,} {'#' * round(40 * count / tallest)}"
             for end, count in bins
         ]
-        return "\n".join([*self.notes, self.account(), *arms, quantiles, "", *bars])
+        return [*lines, "", *bars]
 
-    def histogram(self, bins: int = 12) -> list[tuple[float, int]]:
-        """Each bin's upper end and count. The ends rise geometrically."""
-        observed = self.observed
-        least = observed[observed > 0].min(initial=observed.max()) or 1.0
-        ends = np.unique(np.geomspace(least, observed.max() or 1.0, bins + 1)[1:])
-        places = np.searchsorted(ends, observed).clip(max=len(ends) - 1)
-        counts = np.bincount(places, minlength=len(ends))
-        return list(zip(ends.tolist(), counts.tolist(), strict=True))
+    def _rates_text(self) -> list[str]:
+        if not self.rates:
+            return []
+        table = self.rates.table()
+        width = max(3, *map(len, self.arms[:LISTED]))
+        lines = [f"{'arm':<{width}}     rate       95% interval  impressions  conversions"]
+        for arm, rate, low, high, shown, won in table.head(LISTED).itertuples(index=False):
+            interval = f"{low:.3%} to {high:.3%}"
+            lines.append(f"{arm:<{width}} {rate:>8.3%} {interval:>18} {shown:>12,} {won:>12,}")
+        more = len(table) - LISTED
+        return lines + [f"and {more:,} more, which --json lists"] * (more > 0)
+
+    @cached_property
+    def _answered(self) -> Mask:
+        return np.isfinite(self.seconds)
+
+    @cached_property
+    def _success(self) -> Mask:
+        return self._answered if self.reward is None else self.reward == 1
+
+    @property
+    def _only_successes(self) -> bool:
+        return self.conversions and bool(self._success.all())
+
+    @property
+    def _arm(self) -> Integers:
+        return np.zeros(len(self.seconds), np.int32) if self.arm is None else self.arm
+
+    @cached_property
+    def _ages(self) -> Floats | None:
+        """How long each row was followed. A stray answer after the end shows no limit."""
+        if self.sent is None or self.is_immediate:
+            return None
+        is_stray = self._answered & (self.sent + self.seconds > 1e-6)
+        return np.where(is_stray, np.inf, np.maximum(-self.sent, 0))
+
+    @property
+    def _is_corrected(self) -> bool:
+        return self._ages is not None and self._feedback.is_corrected
+
+    def _fit(self, rows: Any) -> DelayFit:
+        ages = None if self._ages is None else self._ages[rows]
+        return DelayFit(self.seconds[rows], ages, self._arm[rows], len(self.arms) or 1)
+
+    @cached_property
+    def _feedback(self) -> DelayFit:
+        return self._fit(self._answered if self.conversions else slice(None))
+
+    @cached_property
+    def _failures(self) -> DelayFit | None:
+        rows = self._answered & ~self._success
+        return self._fit(rows) if rows.any() and not self.is_immediate else None
+
+    @cached_property
+    def _successes(self) -> DelayFit:
+        rows = self._answered & self._success
+        return self._fit(rows) if self._failures and rows.any() else self._feedback
+
+    @cached_property
+    def _joined(self) -> dict[tuple[DelayLaw, DelayLaw], DelayLaw]:
+        return {}
+
+    def _with_losses(self, law: DelayLaw, feedback: DelayLaw) -> DelayLaw:
+        """An outcome's law, lost as often as all ``feedback`` is. Like laws stay one object."""
+        if law is feedback or not feedback.lost:
+            return law
+        if (law, feedback) not in self._joined:
+            self._joined[law, feedback] = DelayLaw.of(law.seconds, law.chances, feedback.lost)
+        return self._joined[law, feedback]
+
+    def _rewards_are_final(self) -> bool:
+        """Whether the log knows of successes before their feedback comes.
+
+        Those without a delay are then the young ones, rather than a few whose time went missing.
+        """
+        dated, undated = self._success & self._answered, self._success & ~self._answered
+        if self._ages is None or not (dated.any() and undated.any()):
+            return False
+        from scipy.stats import mannwhitneyu
+
+        test = mannwhitneyu(self._ages[undated], self._ages[dated], alternative="less")
+        return bool(test.pvalue < 0.01)
 
 
 def read_delays(
@@ -88,118 +298,61 @@ def read_delays(
     arm: str | None = None,
     skip_bad_rows: bool = False,
     day_first: bool | None = None,
+    reward: str | None = None,
+    propensity: str | None = None,
+    conversions: bool | None = None,
+    until: str | float | date | None = None,
 ) -> DelayLog:
     """Read one column of delays, or the gaps between the columns ``sent`` and ``received``.
 
     A blank delay is unanswered. A negative or unreadable one is refused with its line, unless
     ``skip_bad_rows`` is set.
+
+    Args:
+        reward: A column of 0 and 1. With it the log needs no delays.
+        propensity: A column of the chances with which the rows' arms were chosen.
+        conversions: Whether unanswered rows are failures, or lost feedback. By default the log
+            decides, and its ``notes`` say how.
+        until: When the log was taken, written as its times are; by default the latest of them.
     """
-    if received and (column or not sent):
-        raise ValueError("give either --column, or both --sent and --received")
-    table = read_table(path, expect=[name for name in (column, sent, received, arm) if name])
-    faults: list[Fault] = []
-    starts: Any = None
-    if sent:
-        starts, origin = _times(table, sent, unit, day_first, None, faults)
-        faults.append((np.isnan(starts), sent, "is blank"))
-    if received:
-        seconds = _times(table, received, unit, day_first, origin, faults)[0] - starts
-        faults.append((seconds < 0, received, f"is before {sent}"))
-        source = f"The delay is {table.column(received)} minus {table.column(str(sent))}."
-    else:
-        column = table.column(column) if column else _delay_column(table)
-        values, unreadable = table.try_numbers(column)
-        length = _unit_of(column, unit)
-        # A thousandth has no exact float, so small units are divided out.
-        is_small = length < units.SECOND
-        seconds = values / (units.SECOND / length) if is_small else values * (length / units.SECOND)
-        faults += [(unreadable, column, "is not a number"), (values < 0, column, "is negative")]
-        source = f"The delay is the column {column}."
-    codes = None
-    arms: list[str] = []
-    if arm := arm or table.find("arm"):
-        codes, arms = table.categories(arm)
-        if "" in arms:
-            faults.append((codes == arms.index(""), arm, "is blank"))
-
-    bad = np.any([mask for mask, _, _ in faults], axis=0)
-    if bad.any():
-        if not skip_bad_rows:
-            row = int(bad.argmax())
-            name, fault = next((name, fault) for mask, name, fault in faults if mask[row])
-            raise ValueError(
-                f"{table.where(row)}: {table.column(name)} {fault} ({table.text(name)[row]!r}). "
-                f"--skip-bad-rows would skip {bad.sum():,} such rows."
-            )
-        seconds, starts = seconds[~bad], None if starts is None else starts[~bad]
-        if codes is not None:
-            used, codes = np.unique(codes[~bad], return_inverse=True)
-            arms = [arms[code] for code in used]
-    blank = np.isnan(seconds)
-    if blank.all():
+    given = Columns(column, sent, received, arm, reward, propensity)
+    table = read_table(path, expect=given.names)
+    columns, notes = choose_columns(table, given, needs_times=until is not None)
+    reader = RowReader(table, columns, unit, day_first)
+    rows = reader.read(skip_bad_rows)
+    notes = [_source(columns), *table.notes, *notes]
+    count, end = len(table), None if until is None else reader.moment(until)
+    if np.isnan(rows.seconds).all():
         raise ValueError(f"{table.path.name} holds no observed delay")
-    pending = None
-    if starts is not None:
-        end = np.nanmax(np.fmax(starts, starts + seconds))
-        pending = int((blank & (end - starts < np.nanmax(seconds))).sum())
-    seconds[blank] = np.inf
-    return DelayLog(seconds, codes, arms, int(bad.sum()), pending, [source, *table.notes])
+    conversions = settle_conversions(rows, columns, conversions, notes)
+    pending = settle_end(rows, end, notes)
+    arms = reader.arms
+    if rows.arm is not None and len(rows.arm) < count:
+        used, rows.arm = np.unique(rows.arm, return_inverse=True)
+        arms = [arms[code] for code in used]
+    rows.seconds[np.isnan(rows.seconds)] = np.inf
+    return DelayLog(
+        **vars(rows),
+        arms=arms,
+        skipped=reader.skipped,
+        possibly_pending=pending,
+        notes=notes,
+        conversions=conversions,
+        is_immediate=not (columns.column or columns.received),
+    )
 
 
-def _words(header: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
+def _source(columns: Columns) -> str:
+    if columns.received:
+        return f"The delay is {columns.received} minus {columns.sent}."
+    if columns.column:
+        return f"The delay is the column {columns.column}."
+    return "The log has no delays, so feedback is taken as immediate."
 
 
-def _last_word(header: str) -> str:
-    return ["", *_words(header)][-1]
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:20]) + (", ..." if names[20:] else "")
 
 
-def _delay_column(table: FileTable) -> str:
-    words = {name: {word.removesuffix("s") for word in _words(name)} for name in table.columns}
-    named = [name for name in table.columns if DELAY_WORDS & words[name]]
-    # A vague word such as "duration" does not outweigh another column with a unit of time.
-    timed = [name for name in table.columns if _last_word(name) in units.UNITS]
-    if len(timed) > 1 and not {"delay", "latency"} & {*_words(" ".join(named))}:
-        named = timed
-    if len(named or table.columns) != 1:
-        raise ValueError(
-            f"which column of {table.path.name} is the delay? Give --column, or --sent and "
-            f"--received. Its columns are {', '.join(table.columns)}."
-        )
-    return (named or table.columns)[0]
-
-
-def _unit_of(header: str, given: str | None) -> int:
-    """Nanoseconds, by the header's last word or by the option. Units are never guessed."""
-    before, last = ("", "", *_words(header))[-2:]
-    prefix = before if before in ("milli", "micro", "nano", "centi", "deci", "kilo") else ""
-    own = units.UNITS.get(prefix + last)
-    if re.search(r"[ (\[_/]\d+\s*[^\W\d_]+\W*$", header):  # as in "delay (100 ms)"
-        own = None
-    if given is None and own is None:
-        raise ValueError(
-            f"the header {header!r} names no unit of time; give one, such as --unit ms"
-        )
-    if given is not None and own not in (None, units.unit_length(given)):
-        raise ValueError(f"the header {header!r} names another unit than --unit {given}")
-    return own or units.unit_length(str(given))
-
-
-def _times(
-    table: FileTable, name: str, unit: str | None, day_first: bool | None, origin: Any, faults: Any
-) -> tuple[Floats, Any]:
-    """Seconds since ``origin``, or since the column's first time, which is returned too."""
-    values, unreadable = table.try_numbers(name)
-    tick: Any = np.timedelta64(1, "s")
-    if np.isfinite(values).sum() > unreadable.sum():
-        own = units.UNITS.get(_last_word(table.column(name)))
-        values, tick = values * ((own or _unit_of(table.column(name), unit)) / units.SECOND), 1
-    else:
-        values, unreadable = table.try_times(name, day_first)
-    faults.append((unreadable, name, "is not a time"))
-    origin = values[np.isnan(values).argmin()] if origin is None else origin
-    if np.isnan(values).all():
-        return np.full(len(values), np.nan), origin
-    if type(origin) is not values.dtype.type:
-        raise ValueError("one column of times holds dates, and the other plain numbers")
-    return (values - origin) / tick, origin
+def _length(unit: str) -> float:
+    return units.UNITS[unit] / units.SECOND

@@ -1,0 +1,71 @@
+"""What a log's blank rows mean, and when it was taken. Each choice is added to the notes."""
+
+import numpy as np
+
+from simband.core import units
+from simband.recommender.log_columns import Columns, names_conversions
+from simband.recommender.log_rows import Rows
+from simband.recommender.log_traffic import last_time
+
+#: If a smaller share of the failures has a delay, failures are silent and those are slips.
+REPORTED = 0.1
+
+
+def settle_conversions(rows: Rows, columns: Columns, given: bool | None, notes: list[str]) -> bool:
+    """Whether the delays are those of successes. If so, any of failures are blanked."""
+    blank = np.isnan(rows.seconds)
+    if rows.reward is not None:
+        failed = rows.reward == 0
+        timed = np.count_nonzero(failed & ~blank)
+        conversions = timed <= REPORTED * failed.sum() if given is None else given
+        reason = f"only rows whose {columns.reward} is 1 have feedback"
+        if conversions and timed:
+            if timed == np.count_nonzero(~blank):
+                raise ValueError(f"no row whose {columns.reward} is 1 has a delay")
+            rows.seconds[failed] = np.nan
+            notes.append(f"The delays of {timed:,} failures were ignored.")
+    elif given is not None:
+        conversions = given
+    elif 2 * np.count_nonzero(blank) > len(blank):
+        conversions, reason = True, "most rows are blank"
+    else:
+        conversions = names_conversions(columns.received)
+        reason = f"the column is named {columns.received}"
+    if given is None and conversions:
+        notes.append(
+            f"Since {reason}, the delays are read as those of conversions, and blank rows as "
+            "failures. --no-conversions would read them as lost feedback."
+        )
+    elif given is None and blank.any() and rows.reward is None:
+        notes.append(
+            "Blank rows are read as lost feedback. If they are failures, give --conversions."
+        )
+    return bool(conversions)
+
+
+def settle_end(rows: Rows, until: float | None, notes: list[str]) -> int | None:
+    """Count times from the end of the log, and return how many rows may still be pending."""
+    if rows.sent is None:
+        return None
+    latest = np.fmax(rows.sent, rows.sent + rows.seconds)
+    if until is None:
+        end = last_time(latest, 1 + int(np.isfinite(rows.seconds).sum()) // 200)
+        if strays := np.count_nonzero(latest > end):
+            notes.append(
+                f"The latest time lies {units.spoken(latest.max() - end)} after the log seems to "
+                f"end, so it was not taken as the end ({strays:,} such rows). --until sets the end."
+            )
+    else:
+        end = until
+        if (late := latest > end + 1e-6).any():
+            notes.append(f"What came after --until was left out, in {late.sum():,} rows.")
+            # A log without blank rows holds only what had been answered.
+            keep = rows.sent <= end if np.isnan(rows.seconds).any() else ~late
+            rows.seconds[late] = np.nan
+            if rows.reward is not None:
+                rows.reward[late] = np.nan
+            rows.keep(keep)
+            if np.isnan(rows.seconds).all():
+                raise ValueError("--until is before the log's first feedback")
+    rows.sent -= end
+    return int(np.count_nonzero(np.isnan(rows.seconds) & (-rows.sent < np.nanmax(rows.seconds))))
