@@ -10,6 +10,8 @@ from simband.learners.close_law import CloseLaw, FineAges
 APART = 1 / 3
 #: What a fit keeps of the distance that the last one found, since a single fit may be wrong.
 KEPT = 0.8
+#: The laws are fitted again when the rounds, or the periods, have grown by this factor.
+SPACING, CLOSE_SPACING = 1.1, 1.03
 #: An arm's failures are scarce if under SCARCE of its answers are outright failures. They are taken
 #: to go unreported if such arms leave over MUTE of all the plays that are due unanswered.
 SCARCE, MUTE = 0.2, 1 / 3
@@ -69,7 +71,7 @@ class Silence:
         self.ages.advance()
         self.successes.note(self.ages)
         self.failures.note(self.ages)
-        if self._is_time_to_fit():
+        if self._is_time_to_fit(SPACING):
             self.successes.fit(self.ages)
             self.failures.fit(self.ages)
             self._compare_laws()
@@ -87,7 +89,7 @@ class Silence:
         self.ages.end_period()
         self.successes.note_period(self.ages)
         self.failures.note_period(self.ages)
-        if self._is_time_to_fit():
+        if self._is_time_to_fit(CLOSE_SPACING):
             self.successes.fit_closely(self.ages)
             self.failures.fit_closely(self.ages)
             self._compare_laws()
@@ -112,24 +114,21 @@ class Silence:
                 self.successes.count_as_old(arm, extra / new, extra)
                 self.failures.count_as_old(arm, extra / new, extra)
 
-    def _is_time_to_fit(self) -> bool:
+    def _is_time_to_fit(self, spacing: float) -> bool:
         if self.ages.rounds < self.next_fit:
             return False
-        self.next_fit = 1.1 * self.ages.rounds
+        self.next_fit = spacing * self.ages.rounds
         return True
-
-    def _exposure(self, law: ArrivalLaw, arm: int) -> float:
-        """Whatever the law says, no more news can be on its way than plays are unanswered."""
-        heard, news = self.heard(arm), law.total[arm] + 1e-9
-        plays = max(self.ages.plays[arm], heard)
-        return max(law.exposure[arm], plays * news / (news + (plays - heard)))
 
     def _interpret(self, counted: ArrivalLaw, other: ArrivalLaw) -> None:
         overdue = explained = 0.0
         nearness = 1.0 if self.is_refreshed else min(1.0, self.distance / APART)
         for arm in range(len(self.sway)):
-            heard, exposure = self.heard(arm), self._exposure(counted, arm)
-            unanswered = max(self.ages.plays[arm] - heard, 0.0)
+            heard, news = self.heard(arm), counted.total[arm] + 1e-9
+            plays = max(self.ages.plays[arm], heard)
+            unanswered = plays - heard
+            # Whatever the law says, no more news can be on its way than plays are unanswered.
+            exposure = max(counted.exposure[arm], plays * news / (news + unanswered))
             gap = abs(counted.exposure[arm] - other.exposure[arm])
             if self.failures_are_silent:
                 gap = exposure
@@ -141,10 +140,15 @@ class Silence:
         if self.distance < APART or explained < (1 - self.distance * self.distance) * overdue:
             self.unspoken.fill(0.0)
         if self.is_refreshed and self.distance < APART:
-            for arm in range(len(self.sway)):
-                if other.total[arm] > 0:
-                    ratio = self._exposure(counted, arm) / self._exposure(other, arm)
-                    self.unspoken[arm] = other.total[arm] * (ratio - 1)
+            self._even_out(counted, other)
+
+    def _even_out(self, counted: ArrivalLaw, other: ArrivalLaw) -> None:
+        """Give both kinds of news one exposure. The misfit that alike laws share then cancels."""
+        for arm in range(len(self.sway)):
+            news, unanswered = counted.total[arm] + 1e-9, max(self._waiting(arm), 0.0)
+            ratio = (counted.exposure[arm] + 1e-9) / (other.exposure[arm] + 1e-9)
+            ratio = max(ratio, news / (news + unanswered))
+            self.unspoken[arm] = min(other.total[arm] * (ratio - 1), unanswered)
 
     def _compare_laws(self) -> None:
         successes, failures, gap = self.successes, self.failures, 0.0
