@@ -1,5 +1,6 @@
 """Recommend items when clicks come in batches, and purchases come late or not at all."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,7 +9,11 @@ from scipy import stats
 
 import simband as sb
 from simband import channels, learners, nature
+from simband.recommender import study_options as options
+from simband.recommender.delay_log import DelayLog
 from simband.recommender.ratings import audience, read_ratings
+from simband.recommender.study_channels import has_own_delays, logged_delays
+from simband.recommender.verdicts import leaders
 
 REPORTS, WINDOWS = ("5min", "1h", "1d", "7d"), ("1h", "1d", "7d", "30d")
 
@@ -21,8 +26,22 @@ def scenario(
     windows: Annotated[tuple[str, ...], "The attribution windows to try."] = WINDOWS,
     download: Annotated[bool, "Fetch the Jester data if it is missing."] = False,
     horizon: Annotated[int, "The users in a run."] = 60_000,
+    delays: Annotated[Path | None, "Your log of conversion delays; else they are made up."] = None,
+    column: options.Column = None,
+    unit: options.Unit = None,
+    sent: options.Sent = None,
+    received: options.Received = None,
+    arm: options.Arm = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    day_first: options.DayFirst = None,
+    reward: options.Reward = None,
+    until: options.Until = None,
 ) -> sb.Study:
     """Batched reports and late conversions: which learner, interval and window?"""
+    how = column, unit, sent, received, arm, skip_bad_rows, day_first, reward
+    if not delays and any((*how, until)):
+        raise ValueError("the options that describe a log need --delays")
+    log = sb.read_delays(delays, *how, conversions=True, until=until) if delays else None
     made_up = "The catalogue is made up."
     users, read = (
         audience(read_ratings(ratings, download), items)
@@ -55,16 +74,29 @@ def scenario(
         "OTF-LinUCB": learners.OTFLinUCB(),
         "linear Thompson": learners.LinearThompson(),
     }
-    medians = np.random.default_rng(1).permutation(np.geomspace(2, 48, users.arms))
-    late = [channels.Distribution(stats.lognorm(1.5, scale=hours), unit="h") for hours in medians]
     note = "Clicks are reported in batches, with no record of which impression earned them."
     experiments = {
         f"reports={each}": experiment(channels.Batched(each), blind, note) for each in reports
     }
-    note = "Conversion delays are log-normal, with medians from 2 to 48 hours by item."
+    late, note = _logged(log, users.arms, bool(ratings)) if log else _made_up(users.arms)
     for each in windows:
         experiments[f"window={each}"] = experiment(channels.Conversions(late, each), tracked, note)
     return sb.Study(experiments, analyse)
+
+
+def _made_up(items: int) -> tuple[channels.Channel, str]:
+    medians = np.random.default_rng(1).permutation(np.geomspace(2, 48, items))
+    late = [channels.Distribution(stats.lognorm(1.5, scale=hours), unit="h") for hours in medians]
+    note = "Conversion delays are made up: log-normal, with medians from 2 to 48 hours by item."
+    return channels.PerArm(late), note
+
+
+def _logged(log: DelayLog, items: int, is_rated: bool) -> tuple[channels.Channel, str]:
+    """Made-up items can stand for the log's, if there are as many. Rated items are others."""
+    arms = range(items if len(log.arms) == items and not is_rated else 0)
+    whose = "each item's own" if has_own_delays(log, arms) else "the same for all items"
+    note = " ".join([f"Conversion delays are the log's, {whose}.", *log.notes, log.account()])
+    return logged_delays(log, arms), note
 
 
 def _catalogue(items: int) -> nature.Audience:
@@ -88,11 +120,7 @@ def analyse(results: sb.Results) -> None:
         best = table.loc[table.lost.idxmin()]
         own = table[table.learner == best.learner].set_index(what)
         regrets = {value: tried[value].records[best.learner].curves[:, -1] for value in tried}
-        close = [
-            value
-            for value in tried
-            if value != best[what] and not sb.estimate(regrets[value] - regrets[best[what]]).low > 0
-        ]
+        close = [value for value in leaders(regrets) if value != best[what]]
         finding = (
             f"The best {what} is {best[what]}, with {best.learner}: {best.won:,.0f} conversions "
             f"won, and {best.lost:,.0f} lost against the best item for each user."

@@ -40,6 +40,11 @@ def run_into(
         cells.add(name, {}, experiment)
     with open_store(folder, source["command"]) as store:
         cells.compute(store, workers, None, progress=True)
+        if built.study.follow_up and not cells.has_failures:
+            so_far = cells.results(store, scenario.name, [])
+            for name, experiment in built.study.follow_up(so_far).items():
+                cells.add(name, {}, experiment)
+            cells.compute(store, workers, None, progress=True)
         results, is_empty = cells.results(store, scenario.name, []), store.is_empty()
         results.tally = cells.tally() if cells.has_reused else ""
         if not is_empty:

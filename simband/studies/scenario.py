@@ -158,13 +158,17 @@ class Scenario:
             raise ValueError(
                 f"{self.name} must return an Experiment or a dict of them, not {made!r}"
             )
-        if horizon is not None:
-            named = {key: dataclasses.replace(named[key], horizon=horizon) for key in named}
-        study = Study(
-            {str(key): named[key] for key in named},
-            made.analyse if isinstance(made, Study) else None,
-        )
-        return Built(study, list(named) != [self.name], notes.lines)
+
+        def finished(experiments: Mapping[Any, Experiment]) -> dict[str, Experiment]:
+            return {
+                str(key): each if horizon is None else dataclasses.replace(each, horizon=horizon)
+                for key, each in experiments.items()
+            }
+
+        study = Study(finished(named), made.analyse if isinstance(made, Study) else None)
+        if isinstance(made, Study) and (follow_up := made.follow_up):
+            study.follow_up = lambda results: finished(follow_up(results))
+        return Built(study, list(named) != [self.name] or bool(study.follow_up), notes.lines)
 
 
 class _Notes(logging.Handler):

@@ -16,10 +16,13 @@ class Study(Mapping[str, Experiment]):
     Args:
         experiments: They all run on the same seed.
         analyse: Called with the results, to add `Results.findings` and `Results.exhibits`.
+        follow_up: Called before that, to give more experiments that depend on the results. A sweep
+            calls neither.
     """
 
     experiments: Mapping[str, Experiment]
     analyse: Callable[[Results], None] | None = None
+    follow_up: Callable[[Results], Mapping[str, Experiment]] | None = None
 
     def __getitem__(self, name: str) -> Experiment:
         return self.experiments[name]
@@ -33,11 +36,18 @@ class Study(Mapping[str, Experiment]):
     def run(self, *args: Any, progress: bool = False, **kwargs: Any) -> Results:
         """Takes the arguments of `Experiment.run`."""
         results = Results({})
-        with progress_bar(progress and len(self) > 1, len(self), " experiments") as advance:
-            for name, experiment in self.items():
-                result = experiment.run(*args, **kwargs, progress=progress and name)  # type: ignore[misc]
-                result.name, results.experiments[name] = name, result
-                advance(1)
+
+        def add(experiments: Mapping[str, Experiment]) -> None:
+            count = len(experiments)
+            with progress_bar(progress and count > 1, count, " experiments") as advance:
+                for name, experiment in experiments.items():
+                    result = experiment.run(*args, **kwargs, progress=progress and name)  # type: ignore[misc]
+                    result.name, results.experiments[name] = name, result
+                    advance(1)
+
+        add(self.experiments)
+        if self.follow_up:
+            add(self.follow_up(results))
         if self.analyse:
             self.analyse(results)
         return results

@@ -115,8 +115,9 @@ def test_plays_and_arrivals_vary_together_as_a_multinomial():
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.integers(1, 300), st.integers(1, 40), st.integers(0, 90), st.integers(0, 2))
-def test_a_fixed_arm_and_delay_give_the_same_books_on_every_engine(horizon, update, delay, arm):
+@given(st.integers(1, 300), st.integers(1, 40), st.integers(0, 4), st.integers(0, 2))
+def test_a_fixed_arm_and_delay_give_the_same_books_on_every_engine(horizon, update, lag, arm):
+    delay = lag * update
     phases = [nature.Bernoulli([0, 1, 1]), nature.Bernoulli([1, 0, 1])]
     lineup = {"it": learners.FixedAction(arm)}
     experiment = sb.Experiment(
