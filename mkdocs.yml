@@ -29,7 +29,9 @@ nav:
       - Route over your network: routing.md
       - Train on devices: federated.md
       - Recommend with late conversions: recommender.md
-      - Use your own delay log: logs.md
+      - From your log to a decision: logs.md
+      - Read a log: impressions.md
+      - Refresh weights at an interval: updates.md
       - Serve a learner: serving.md
       - Sweep, tune and use a cluster: studies.md
       - Teach: teaching.md

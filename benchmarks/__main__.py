@@ -3,7 +3,8 @@
 import importlib
 import sys
 
-GROUPS = ["core", "learners", "network", "devices", "recommender", "studies", "growth", "scenarios"]
+GROUPS = ["core", "learners", "network", "devices", "recommender", "impressions", "counts"]
+GROUPS += ["studies", "growth", "scenarios"]
 
 if __name__ == "__main__":  # Dask's workers import this file
     print("| Work | simband | Compared with | Ratio | Target |\n|---|---|---|---|---|")

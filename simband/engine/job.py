@@ -93,7 +93,7 @@ class Job:
 
 def is_told_its_plays(learner: Learner) -> bool:
     """Whether it has a ``played`` that stands for its ``act``, and not for that of its base."""
-    return is_written_after(learner, "played", "act")
+    return is_written_after(learner, "played", "act") and callable(learner.played)
 
 
 def is_written_after(part: object, method: str, other: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 #: Round times in seconds: those that a team would think of first, and then all.
-USUAL_TIMES = [1, 10, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY]
+USUAL_TIMES: list[float] = [1, 10, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY]
 ROUND_TIMES = sorted(
     [*USUAL_TIMES, 5, 30, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 12 * HOUR, 3 * DAY, 14 * DAY, 30 * DAY]
 )

@@ -45,14 +45,14 @@ class Items(Stochastic):
 
     def loss(self, t: int, action: int) -> float:
         self.ending.note(t, action, 1)
-        return Stochastic.loss(self, t, action)
+        return super().loss(t, action)
 
     def steady_until(self, t: int) -> int:
         return self.ending.after if t <= self.ending.after else self.ends[0]
 
     def failures(self, t: int, arm: int, plays: int) -> int:
         self.ending.note(t, arm, plays)
-        return Stochastic.failures(self, t, arm, plays)
+        return super().failures(t, arm, plays)
 
     def measures(self) -> Measures:
         return _ends_on_best(self.ending, self.means[0])

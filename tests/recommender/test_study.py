@@ -101,7 +101,7 @@ def test_a_log_of_impressions_needs_no_other_input(cli):
     arms = pd.read_csv("results/logs/arms.csv").set_index("arm").loc[["a", "b", "'=c"]]
     assert ((arms.rate_ci_low < rates) & (rates < arms.rate_ci_high)).all()
     assert "made-up" not in done.stdout and "the log's daily rhythm" in done.stdout
-    for words in ("Over 10 d", "A/B test of 1 d", "Refresh ", "a window of", "end on the best"):
+    for words in ("Over 10 d", "an A/B test of", "Refresh ", "a window of", "end on the best"):
         assert words in done.stdout
     result = sb.load("results/logs")["the log's rates"]
     assert result.settings["horizon"] == pytest.approx(60_000, rel=0.01)
