@@ -77,7 +77,7 @@ class Auto(Learner):
         self.is_refreshed = True
         self.tracker.keep_prior_doubt()
         self.silence.refresh()
-        self._digest()
+        self._update()
 
     def policy(self) -> Floats:
         return self.policy_among(self.everyone)
@@ -102,6 +102,9 @@ class Auto(Learner):
     def _digest(self) -> None:
         self.undigested = 0
         self.silence.interpret()
+        self._update()
+
+    def _update(self) -> None:
         self.tracker.digest(self.t, self.behind, self.variance, self.silence.sway)
         for arm in range(len(self.n)):
             self._estimate(arm)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from simband.core.part import compilable
-from simband.learners.arrival_law import ArrivalLaw
 from simband.learners.close_law import CloseLaw, FineAges
 
 #: Two laws of delay differ where their distribution functions are this far apart.
@@ -69,58 +68,30 @@ class Silence:
 
     def end_round(self) -> None:
         self.ages.advance()
-        self.successes.note(self.ages)
-        self.failures.note(self.ages)
+        for law in self._laws():
+            law.note(self.ages)
         if self._is_time_to_fit(SPACING):
-            self.successes.fit(self.ages)
-            self.failures.fit(self.ages)
+            for law in self._laws():
+                law.fit(self.ages)
             self._compare_laws()
 
     def refresh(self) -> None:
-        """End a period, or else begin the first."""
+        """End a period, or else begin the first, and `interpret`."""
         if not self.is_refreshed:
             self.is_refreshed, self.next_fit = True, 1.0
             self.ages.refine()
-            self.successes.refine(self.ages)
-            self.failures.refine(self.ages)
+            for law in self._laws():
+                law.refine(self.ages)
         self._set_logs_aside()
-        if self.ages.rounds == 0 and self.ages.within[0].sum() == 0:
-            return
-        self.ages.end_period()
-        self.successes.note_period(self.ages)
-        self.failures.note_period(self.ages)
-        if self._is_time_to_fit(CLOSE_SPACING):
-            self.successes.fit_closely(self.ages)
-            self.failures.fit_closely(self.ages)
-            self._compare_laws()
+        if self.ages.rounds > 0 or self.ages.within[0].sum() > 0:
+            self._end_period()
+        self.interpret()
+        if self.distance < APART:
+            self._even_out()
 
     def interpret(self) -> None:
         """Bring `unspoken` and `sway` up to date."""
-        if self.meaning == 1:
-            self._interpret(self.successes, self.failures)
-        else:
-            self._interpret(self.failures, self.successes)
-
-    def _waiting(self, arm: int) -> float:
-        return self.ages.plays[arm] + self.ages.within[0, arm] - self.heard(arm)
-
-    def _set_logs_aside(self) -> None:
-        """Answers beyond the plays are a like share of each kind, so their order cannot matter."""
-        for arm in range(len(self.sway)):
-            extra = -self._waiting(arm)
-            new = self.heard(arm) - self.successes.noted[arm] - self.failures.noted[arm]
-            if min(extra, new) > 0.5:
-                self.ages.add_old(arm, extra)
-                self.successes.count_as_old(arm, extra / new, extra)
-                self.failures.count_as_old(arm, extra / new, extra)
-
-    def _is_time_to_fit(self, spacing: float) -> bool:
-        if self.ages.rounds < self.next_fit:
-            return False
-        self.next_fit = spacing * self.ages.rounds
-        return True
-
-    def _interpret(self, counted: ArrivalLaw, other: ArrivalLaw) -> None:
+        counted, other = self._laws()
         overdue = explained = 0.0
         nearness = 1.0 if self.is_refreshed else min(1.0, self.distance / APART)
         for arm in range(len(self.sway)):
@@ -139,11 +110,44 @@ class Silence:
         # The nearer the laws, the more of the silence their gap must explain. Else it is just loss.
         if self.distance < APART or explained < (1 - self.distance * self.distance) * overdue:
             self.unspoken.fill(0.0)
-        if self.is_refreshed and self.distance < APART:
-            self._even_out(counted, other)
 
-    def _even_out(self, counted: ArrivalLaw, other: ArrivalLaw) -> None:
+    def _end_period(self) -> None:
+        self.ages.end_period()
+        for law in self._laws():
+            law.note_period(self.ages)
+        if self._is_time_to_fit(CLOSE_SPACING):
+            for law in self._laws():
+                law.fit_closely(self.ages)
+            self._compare_laws()
+
+    def _waiting(self, arm: int) -> float:
+        return self.ages.plays[arm] + self.ages.within[0, arm] - self.heard(arm)
+
+    def _set_logs_aside(self) -> None:
+        """Answers beyond the plays are a like share of each kind, so their order cannot matter."""
+        for arm in range(len(self.sway)):
+            extra = -self._waiting(arm)
+            new = self.heard(arm) - self.successes.noted[arm] - self.failures.noted[arm]
+            if min(extra, new) > 0.5:
+                self.ages.add_old(arm, extra)
+                for law in self._laws():
+                    law.count_as_old(arm, extra / new, extra)
+
+    def _is_time_to_fit(self, spacing: float) -> bool:
+        if self.ages.rounds < self.next_fit:
+            return False
+        self.next_fit = spacing * self.ages.rounds
+        return True
+
+    def _laws(self) -> tuple[CloseLaw, CloseLaw]:
+        """That of the news which is counted, and the other."""
+        if self.meaning == 1:
+            return self.successes, self.failures
+        return self.failures, self.successes
+
+    def _even_out(self) -> None:
         """Give both kinds of news one exposure. The misfit that alike laws share then cancels."""
+        counted, other = self._laws()
         for arm in range(len(self.sway)):
             news, unanswered = counted.total[arm] + 1e-9, max(self._waiting(arm), 0.0)
             ratio = (counted.exposure[arm] + 1e-9) / (other.exposure[arm] + 1e-9)
