@@ -16,8 +16,8 @@ from simband.files.cells import Cells
 from simband.files.source import read_utf8
 
 
-def read_delimited(path: Path, expect: Sequence[str]) -> Cells:
-    data = read_utf8(path)
+def read_delimited(path: Path, expect: Sequence[str], gzipped: bool) -> Cells:
+    data = read_utf8(path, gzipped)
     if b"\r" in data and b"\r\r\n" in data[: 2**20]:
         # Python's csv module ends lines so on Windows unless told otherwise.
         data = data.replace(b"\r\r\n", b"\n")
@@ -43,7 +43,9 @@ def read_delimited(path: Path, expect: Sequence[str]) -> Cells:
     columns = table.columns
     pads = {" ", "\t", "\xa0"} - {separator}
     if quotes or any(data.find(pad.encode()[-1:], offset) >= 0 for pad in pads):
-        columns = list(map(_stripped, columns))
+        del data, found, table  # stripping copies a column, and a large log needs the room
+        for place, column in enumerate(columns):
+            columns[place] = _stripped(column)
     return Cells(header, columns, places, separator=separator)
 
 

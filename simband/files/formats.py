@@ -23,7 +23,7 @@ def read_cells(path: Path, expect: Sequence[str]) -> Cells:
             return _parquet(path)
         if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             return tidy(_workbook(path, expect))
-        return tidy(read_delimited(path, expect))
+        return tidy(read_delimited(path, expect, gzipped=signature[:2] == b"\x1f\x8b"))
     except (pa.ArrowException, python_calamine.CalamineError, csv.Error) as error:
         raise ValueError(f"{path} is damaged, or is not a table: {error}") from None
 

@@ -26,7 +26,7 @@ _FLAGS = {1.0: r"1([.,]0*)?|t(rue)?|y(es)?|wahr", 0.0: r"0([.,]0*)?|f(alse)?|no?
 
 
 def read_table(path: str | PathLike[str], expect: Sequence[str] = ()) -> FileTable:
-    """Read a CSV, TSV, Excel or Parquet file whose header holds the columns in `expect`."""
+    """Read a CSV or TSV file (gzipped or not), Excel or Parquet, with the columns in `expect`."""
     path = Path(path)
     try:
         check_file(path)

@@ -130,11 +130,20 @@ class DelayFit:
         least = np.minimum(chance.cdf(below), chance.sf(below - 1)).min(1)
         return np.asarray(2 * least * below.size < FALSE_ALARM)
 
-    @property
+    def lost(self, arm: int) -> float:
+        """An arm's share of lost feedback: the pooled one, unless it differs beyond chance."""
+        own, pooled = self.laws[arm].lost, self.law.lost
+        if own == pooled:
+            return pooled
+        sampling = pooled * (1 - pooled) / len(self._rows[arm])
+        variance = max(own**2 * self.own(arm).variances.sum(), sampling)
+        return own if (own - pooled) ** 2 > 3.5**2 * variance else pooled
+
+    @cached_property
     def is_corrected(self) -> bool:
-        """Whether any row was too young to show every delay."""
-        young = self.followed < len(self.atoms)
-        return bool((young & ~self.answered if self.is_forward else young).any())
+        """Whether enough delays had not yet come to tell the law from the raw one."""
+        count = np.count_nonzero(self.answered)
+        return bool(self.eventual_counts().sum() - count > max(2, count / 1000))
 
     def eventual_counts(self) -> Floats:
         """How many delays each atom will have once all have come."""
@@ -175,13 +184,16 @@ class DelayFit:
         old_enough = len(places) - tally(followed).cumsum()
         # One delay at an age that few rows reached could take over the law. Letting it stand for
         # at most the root of their number keeps the bias below the noise. A stray stands for one.
-        most = np.where(self.atoms > self.oldest, 1, count**0.5)
+        # An arm is steadied by what it borrows instead.
+        most = np.where(self.atoms > self.oldest, 1, count if pooled else count**0.5)
         if self.is_forward:
             at_risk = len(places) - tally(np.minimum(places + 1, followed)).cumsum()
         else:
             so_far = events.cumsum()
             at_risk = so_far - (len(places) - old_enough)
-            at_risk = np.maximum(at_risk, np.maximum(so_far / most, np.minimum(so_far, events + 1)))
+            # Only the shortest delay may take all that is left.
+            least = np.maximum(so_far / most, np.minimum(so_far, events + 1))
+            at_risk = np.maximum(at_risk, least * (events > 0))
         limit = most * events / count
         if pooled is not None:
             share = 1 - pooled.arrived[:-1] if self.is_forward else pooled.arrived[1:]

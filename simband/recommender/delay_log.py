@@ -67,17 +67,19 @@ class DelayLog:
     @property
     def law(self) -> DelayLaw:
         """The law of all arms together. Where there is a `failure_law`, that of the successes."""
-        return self._with_losses(self._successes.law, self._feedback.law)
+        return self._with_losses(self._successes.law, self._feedback.law.lost)
 
     @cached_property
     def laws(self) -> list[DelayLaw]:
         """A law for each arm. It is `law` itself unless the arm differs beyond chance."""
-        return list(map(self._with_losses, self._successes.laws, self._feedback.laws))
+        laws = enumerate(self._successes.laws)
+        return [self._with_losses(law, self._feedback.lost(arm)) for arm, law in laws]
 
     @cached_property
     def failure_law(self) -> DelayLaw | None:
         """The law of the failures, if they are reported with delays of their own."""
-        return self._failures and self._with_losses(self._failures.law, self._feedback.law)
+        fit = self._failures
+        return None if fit is None else self._with_losses(fit.law, self._feedback.law.lost)
 
     @cached_property
     def rates(self) -> Rates | None:
@@ -94,12 +96,14 @@ class DelayLog:
             return exposure(fit, ages, arm, len(self.arms), weights)
 
         failures = None
-        if self.reward is not None and not self.conversions and np.isnan(self.reward).any():
+        # An unanswered row counts as a failure so far only if the log marks it as one.
+        marks_all = self.reward is None or not (np.isnan(self.reward).any() or self._answered.all())
+        if not (self.conversions or marks_all):
             failures = self.reward == 0, exposed(self._failures)
         fit = None if self._successes.is_forward else self._successes
         if fit is None and not self.is_immediate and (self._success & self._answered).any():
             fit = self._fit(self._success & self._answered)
-        return fit_rates(self.arms, arm, weights, self._success, exposed(fit), failures)
+        return fit_rates(self.arms, arm, self._success, exposed(fit), failures)
 
     def facts(self) -> dict[str, Any]:
         """The counts as they stand, and quantiles that allow for what had not yet come."""
@@ -127,6 +131,9 @@ class DelayLog:
 
     def account(self) -> str:
         """What was read, and what cannot be known from it, in a few sentences."""
+        return " ".join(self._account())
+
+    def _account(self) -> list[str]:
         delays, rows = int(self._answered.sum()), len(self.seconds)
         kind = "rewards" if self.is_immediate else "delays"
         lines = [f"The log has {delays:,} {kind} and {rows - delays:,} unanswered rows."]
@@ -135,7 +142,7 @@ class DelayLog:
                 f"{self.possibly_pending:,} of those are younger than the longest delay, "
                 "so they may still be pending."
             )
-        if rows > delays:
+        if rows > delays + (self.possibly_pending or 0):
             others = "The others" if self.possibly_pending else "They"
             lines.append(
                 f"{others} count as {'failures' if self.conversions else 'lost feedback'}."
@@ -152,10 +159,10 @@ class DelayLog:
             )
         if self.skipped:
             lines.append(f"{self.skipped:,} bad rows were skipped.")
-        return " ".join(lines)
+        return lines
 
     def as_text(self) -> str:
-        heading = [*self.notes, self.account(), *self._traffic_text()]
+        heading = [*self.notes, "", *self._account(), *self._traffic_text()]
         if self.arms and not self.rates:
             heading.append(
                 f"It names {len(self.arms):,} arms, in this order: {_listed(self.arms)}."
@@ -264,16 +271,14 @@ class DelayLog:
         return self._fit(rows) if self._failures and rows.any() else self._feedback
 
     @cached_property
-    def _joined(self) -> dict[tuple[DelayLaw, DelayLaw], DelayLaw]:
+    def _joined(self) -> dict[tuple[DelayLaw, float], DelayLaw]:
         return {}
 
-    def _with_losses(self, law: DelayLaw, feedback: DelayLaw) -> DelayLaw:
-        """An outcome's law, lost as often as all ``feedback`` is. Like laws stay one object."""
-        if law is feedback or not feedback.lost:
+    def _with_losses(self, law: DelayLaw, lost: float) -> DelayLaw:
+        """One outcome's law, lost as often as any feedback is. Like laws stay one object."""
+        if self._failures is None or law.lost or not lost:
             return law
-        if (law, feedback) not in self._joined:
-            self._joined[law, feedback] = DelayLaw.of(law.seconds, law.chances, feedback.lost)
-        return self._joined[law, feedback]
+        return self._joined.setdefault((law, lost), DelayLaw.of(law.seconds, law.chances, lost))
 
     def _rewards_are_final(self) -> bool:
         """Whether the log knows of successes before their feedback comes.
@@ -321,11 +326,13 @@ def read_delays(
     reader = RowReader(table, columns, unit, day_first)
     rows = reader.read(skip_bad_rows)
     notes = [_source(columns), *table.notes, *notes]
+    if columns.propensity:
+        notes.append(f"In the rates, each row is weighted by one over its {columns.propensity}.")
     count, end = len(table), None if until is None else reader.moment(until)
     if np.isnan(rows.seconds).all():
         raise ValueError(f"{table.path.name} holds no observed delay")
     conversions = settle_conversions(rows, columns, conversions, notes)
-    pending = settle_end(rows, end, notes)
+    pending = settle_end(rows, end, conversions, notes)
     arms = reader.arms
     if rows.arm is not None and len(rows.arm) < count:
         used, rows.arm = np.unique(rows.arm, return_inverse=True)

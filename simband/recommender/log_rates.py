@@ -13,6 +13,8 @@ from simband.recommender.delay_laws import DelayFit, rows_by_arm
 
 #: The error of the pooled delay law is kept as this many independent parts.
 PARTS = 64
+#: A young row's outcome stands for those yet to come too, as if at least this share had come.
+LEAST_MATURED = 0.25
 #: The spreads of the arms' log odds that are weighed, and the median of their half-Cauchy prior.
 SPREADS, USUAL_SPREAD = np.geomspace(0.002, 3, 30), 0.5
 #: The share of arms that are expected to be unlike the rest, and the least spread of those.
@@ -24,19 +26,18 @@ class Exposure(NamedTuple):
 
     #: For each row, the chance that the outcome would have come by now.
     matured: Floats
+    #: Raised for young rows, so that the log's last days count in full if the rates drift.
+    weights: Floats
     #: Arms by parts: the errors that come from the pooled law.
     shared: Floats
-    #: The variance that comes from a law of the arm's own.
+    #: The variance that comes from each arm's own delays.
     private: Floats
-    #: The squared change if an arm on the pooled law had its own, for differences too slight to
-    #: have been found.
-    doubt: Floats
 
 
 def exposure(
     fit: DelayFit | None, ages: Floats | None, arm: Integers, arms: int, weights: Floats
 ) -> Exposure:
-    found = Exposure(np.ones(len(arm)), np.zeros((arms, PARTS)), np.zeros(arms), np.zeros(arms))
+    found = Exposure(np.ones(len(arm)), weights.copy(), np.zeros((arms, PARTS)), np.zeros(arms))
     if fit is None or ages is None:
         return found
     within, size = fit.atoms_within(ages), len(fit.atoms)
@@ -44,8 +45,9 @@ def exposure(
     for index, rows in enumerate(rows_by_arm(arm, arms)):
         own = fit.own(index)
         curve = own if fit.differs[index] else fit.pooled
-        found.matured[rows] = curve.arrived[within[rows]]
-        by_age = np.bincount(within[rows], weights[rows], size + 1)
+        found.matured[rows] = matured = curve.arrived[within[rows]]
+        found.weights[rows] /= np.maximum(matured, LEAST_MATURED)
+        by_age = np.bincount(within[rows], found.weights[rows], size + 1)
         exposed = (by_age * curve.arrived).cumsum()
         if exposed[-1] > 0:
             # An error in the hazard at one delay moves the rows that are younger than it.
@@ -54,7 +56,8 @@ def exposure(
                 found.private[index] = variances.sum()
             else:
                 found.shared[index] = np.bincount(part_of, variances, PARTS) ** 0.5
-                found.doubt[index] = (by_age @ own.arrived / exposed[-1] - 1) ** 2
+                # Its delays may differ from the pooled ones by too little to have been found.
+                found.private[index] = (by_age @ own.arrived / exposed[-1] - 1) ** 2
     return found
 
 
@@ -65,7 +68,7 @@ class Rates:
     Attributes:
         trials: The number of plain, settled trials that would tell as much, were the pooled delay
             law known.
-        shared, doubt: As in `Exposure`.
+        shared: As in `Exposure`.
     """
 
     arms: list[str]
@@ -74,11 +77,10 @@ class Rates:
     rate: Floats
     trials: Floats
     shared: Floats
-    doubt: Floats
 
     def table(self) -> pd.DataFrame:
         """The rates with 95% intervals: Clopper and Pearson's, on the effective trials."""
-        trials = _fewer(self.trials, self.rate, (self.shared**2).sum(1) + self.doubt)
+        trials = _fewer(self.trials, self.rate, (self.shared**2).sum(1))
         wins, losses = trials * self.rate, trials * (1 - self.rate)
         columns = {
             "arm": self.arms,
@@ -137,7 +139,6 @@ class Rates:
 def fit_rates(
     arms: list[str],
     arm: Integers,
-    weights: Floats,
     success: Mask,
     exposed: Exposure,
     failures: tuple[Mask, Exposure] | None = None,
@@ -153,25 +154,25 @@ def fit_rates(
     def ratio(above: Floats, below: Floats) -> Floats:
         return np.divide(above, below, out=np.zeros(len(arms)), where=below > 0)
 
-    settled, shared, private, doubt = exposed
+    settled, weights, shared, private = exposed
     if failures:
         failure, other = failures
-        # Failures that come sooner than successes count for less, so that both are as complete.
-        scale = ratio(total(weights * settled), total(weights * other.matured))
-        settled = success + failure * scale[arm]
-        shared = np.hypot(shared, other.shared)
-        private, doubt = private + other.private, doubt + other.doubt
+        # The two outcomes come at different speeds, and are made equally complete.
+        scale = ratio(total(weights * settled), total(other.weights * other.matured))
+        weights = np.where(success, weights, other.weights * scale[arm])
+        settled = 1.0 * (success | failure)
+        shared, private = np.hypot(shared, other.shared), private + other.private
     size, wins = total(weights * settled), total(weights * success)
     rate = ratio(wins, np.maximum(size, wins))
     if failures:  # those errors are in the odds
-        shared, private, doubt = shared * (1 - rate[:, None]), *(1 - rate) ** 2 * [private, doubt]
+        shared, private = shared * (1 - rate[:, None]), private * (1 - rate) ** 2
     # Kish's count is too high if the heavy rows succeed more, and the one from the residuals is
     # too high if no heavy row happened to succeed.
     kish = ratio(size**2, total(weights**2 * settled))
     residuals = total((weights * (success - rate[arm] * settled)) ** 2)
     seen = ratio(rate * (1 - rate) * size**2, residuals)
     trials = _fewer(np.where(seen > 0, np.minimum(kish, seen), kish), rate, private)
-    return Rates(arms, total(None), total(success).astype(int), rate, trials, shared, doubt)
+    return Rates(arms, total(None), total(success).astype(int), rate, trials, shared)
 
 
 def _fewer(trials: Floats, rate: Floats, variance: Floats) -> Floats:

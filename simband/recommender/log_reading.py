@@ -43,7 +43,7 @@ def settle_conversions(rows: Rows, columns: Columns, given: bool | None, notes: 
     return bool(conversions)
 
 
-def settle_end(rows: Rows, until: float | None, notes: list[str]) -> int | None:
+def settle_end(rows: Rows, until: float | None, conversions: bool, notes: list[str]) -> int | None:
     """Count times from the end of the log, and return how many rows may still be pending."""
     if rows.sent is None:
         return None
@@ -59,8 +59,8 @@ def settle_end(rows: Rows, until: float | None, notes: list[str]) -> int | None:
         end = until
         if (late := latest > end + 1e-6).any():
             notes.append(f"What came after --until was left out, in {late.sum():,} rows.")
-            # A log without blank rows holds only what had been answered.
-            keep = rows.sent <= end if np.isnan(rows.seconds).any() else ~late
+            only_conversions = conversions and not np.isnan(rows.seconds).any()
+            keep = ~late if only_conversions else rows.sent <= end
             rows.seconds[late] = np.nan
             if rows.reward is not None:
                 rows.reward[late] = np.nan

@@ -1,3 +1,4 @@
+import gzip
 from datetime import datetime
 
 import numpy as np
@@ -319,3 +320,12 @@ def test_the_criteo_log(real_data):
 def test_importing_the_package_is_light(python):
     code = "import sys, simband.files; print({'pandas', 'pyarrow', 'networkx'} & set(sys.modules))"
     assert python("-c", code).strip() == "set()"
+
+
+def test_gzip_is_unpacked_within_the_limit(read, monkeypatch):
+    assert_is_the_clean_table(read(gzip.compress(CLEAN.encode("utf-16"))))
+    with pytest.raises(ValueError, match="damaged"):
+        read(gzip.compress(CLEAN.encode())[:-9])
+    monkeypatch.setattr("simband.files.source.MAX_FILE_BYTES", 1000)
+    with pytest.raises(ValueError, match="unpacks to more"):
+        read(gzip.compress(CLEAN.encode() * 100))

@@ -1,4 +1,4 @@
-"""simband delays, and simband run logs."""
+"""Reading a log, and simband delays."""
 
 import json
 import shlex
@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from simband.scenarios import logs
 
 import simband as sb
 from simband.cli import simband
@@ -91,35 +90,6 @@ def test_other_formats(tmp_path, kind):
     assert (log.seconds.tolist(), log.arms) == ([3600, np.inf], ["a", "b"])
 
 
-def test_the_answer_is_in_plain_words(cli):
-    text = "arm,delay_s\n" + "a,400\nb,400\n" * 9 + "a,\nb,\n"
-    done = cli(
-        text, "run logs --delays log.csv --rate 1/s --duration 4000s --means 0.1,0.9 --runs 15"
-    )
-    findings, costs = sb.load("results/logs").findings, pd.read_csv("results/logs/costs.csv")
-    assert findings[0].startswith(("Use ", "It is too close")) and findings[0] in done.stdout
-    assert findings[1].startswith("81% of the feedback")  # nine in ten, but for the last tenth
-    # Until the first feedback, Thompson plays at random: half of 400 decisions lose 0.8.
-    row = costs.set_index("learner").loc["Thompson"]
-    assert row["cost of delay"] == pytest.approx(160, rel=0.1)
-    assert row["gain from halving"] == pytest.approx(80, rel=0.15)
-    assert not {"known delay"} & set(sb.load("results/logs").summary().sees)
-
-
-def test_no_recommendation_when_most_feedback_comes_too_late(cli):
-    done = cli("delay_h\n20\n30\n", "run logs --delays log.csv --rate 1/h --duration 1d --runs 2")
-    assert "Only 8% of the feedback" in done.stdout and "Use " not in done.stdout
-
-
-def test_thinning_keeps_the_cost_of_a_long_delay(tmp_path):
-    (tmp_path / "log.csv").write_text("delay_s\n20000\n")
-    study = logs.scenario(
-        tmp_path / "log.csv", "1/s", "200000s", means=[0.02, 0.04], horizon=10_000
-    )
-    costs = study.run(10).exhibits[0].table.set_index("learner")
-    assert costs["cost of delay"]["Thompson"] == pytest.approx(20_000 * 0.01, rel=0.15)
-
-
 def test_criteo(real_data):
     path = real_data / "criteo_conversion_delays.csv"
     with pytest.raises(ValueError, match="line 113"):
@@ -131,6 +101,98 @@ def test_criteo(real_data):
         4064,
         2537439,
     ]
-    how = {"arm": "product", "skip_bad_rows": True, "conversions": True, "horizon": 3000}
-    findings = logs.scenario(path, "20/s", "30d", **how).run(3).findings
-    assert "three made-up kinds" in findings[0] and "--horizon 51840000 is exact" in findings[-1]
+
+
+SHOWN = """timestamp,item,conversion_time,pscore,bought
+2024-03-01 09:00,a,2024-03-01 09:10,0.5,1
+2024-03-01 10:00,b,,0.5,0
+2024-03-01 11:00,a,,0.25,0
+2024-03-01 12:00,b,2024-03-01 12:20,0.75,1
+2024-03-01 13:00,b,,0.75,0
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(text, **options):
+        (tmp_path / "log.csv").write_text(text, encoding="utf-8")
+        return sb.read_delays(tmp_path / "log.csv", **options)
+
+    return write_and_read
+
+
+def test_a_log_of_impressions_needs_no_options(cli):
+    options = "--propensity pscore --until '2024-03-02'"
+    found = json.loads(cli(SHOWN, f"delays log.csv --json {options}").stdout)
+    assert found["conversions"] and found["traffic"]["per_second"] == pytest.approx(1 / 3600)
+    rates = [row["rate"] for row in found["rates"]]
+    assert rates == pytest.approx([2 / (2 + 4), (4 / 3) / (2 + 8 / 3)])
+    text = cli(SHOWN, "delays log.csv").stdout
+    for phrase in (
+        "item was taken as the arm",
+        "give --propensity",
+        "give --reward",
+        "1/h over 5 h",
+    ):
+        assert phrase in text
+
+
+def test_a_plain_log_is_read_as_it_is_told(read):
+    log = read("timestamp,item,delay_s\n2024-01-01,a,1\n2024-01-02,b,2\n")
+    assert (log.arms, log.possibly_pending, log.traffic, log.rates) == ([], None, None, None)
+    assert "give --sent" in log.notes[1] and "give --arm" in log.notes[2]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "conversions", "rates"),
+    [
+        ("a,1, a,, b,2, b,3,", {}, False, None),
+        ("a,1, a,, b,2, b,3,", {"conversions": True}, True, [0.5, 1]),
+        ("a,1, a,, b,, b,,", {}, True, [0.5, 0]),
+        ("a,1, a,, b,, b,,", {"conversions": False}, False, None),
+        ("a,1, b,2,", {"conversions": True}, True, None),
+        ("a,1,1 a,,0 b,2,1 b,3,1", {"reward": "r"}, True, [0.5, 1]),
+        ("a,1,1 a,5,0 b,2,1 b,,", {"reward": "r"}, False, [0.5, 1]),
+        ("a,1,1 a,0,0 b,2,1 b,,", {"reward": "r", "conversions": True}, True, [0.5, 0.5]),
+    ],
+)
+def test_what_blank_rows_mean(read, rows, options, conversions, rates):
+    log = read("arm,delay_s,r\n" + rows.replace(" ", "\n"), **options)
+    assert log.conversions is conversions
+    assert (log.rates and log.rates.rate.tolist()) == rates
+    assert (log.failure_law is not None) == ("a,5,0" in rows)
+    assert (log.law.lost > 0) == (not conversions)
+
+
+@pytest.mark.parametrize("spelling", ["1 0", "True FALSE", "yes No", "1.0 0.0", "t f", '"1,0" 0'])
+def test_rewards_without_delays_are_immediate(read, spelling):
+    yes, no = spelling.split()
+    log = read(f"variant,won\na,{yes}\na,{no}\nb,{no}\n", reward="won")
+    assert log.rates.rate.tolist() == [0.5, 0] and "immediate" in log.notes[0]
+    assert (log.law.seconds.tolist(), log.conversions, log.failure_law) == ([0], False, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (SHOWN.replace("0.25", "0"), "--propensity pscore", "line 4: pscore must be above 0"),
+        (SHOWN.replace("0.25", "25"), "--propensity pscore", "at most 1 ('25')"),
+        (SHOWN.replace("0.25", ""), "--propensity pscore", "line 4"),
+        (SHOWN, "--reward pscore", "line 2: pscore is not 0 or 1"),
+        (SHOWN.replace("5,1", "5,"), "--reward bought", "blank although the feedback came"),
+        (SHOWN, "--until soon", "must be a date"),
+        (SHOWN, "--until 2020-01-01", "before the log's first feedback"),
+        (SHOWN.replace("pscore", "click_time"), "", "--sent"),
+        ("sent_s,received_s\n1,2\n", "--until 2020-01-01", "must be a number"),
+        ("delay_s\n1\n", "--until 5", "give --sent"),
+        ("item,click\na,1\n", "", "--reward"),
+    ],
+)
+def test_bad_impressions_are_refused(cli, text, options, cause):
+    done = cli(text, f"delays log.csv {options}")
+    assert done.exit_code == 2 and cause in done.stderr
+
+
+def test_an_early_until_shows_the_log_as_it_stood(read):
+    log = read(SHOWN, until="2024-03-01 12:05")
+    assert log.seconds.tolist() == [600, np.inf, np.inf, np.inf] and log.possibly_pending == 1
