@@ -35,12 +35,15 @@ def answer(deployment: Deployment, results: Results) -> None:
     results.findings += _what_was_simulated(deployment, results[first.nature].settings["runs"])
 
     if len(each) == 1:
-        results.exhibits += [first.over_time(), *first.settings_exhibits()]
+        results.exhibits.append(first.over_time())
     table = pd.DataFrame([row for one in each for row in one.learner_rows()])
+    table = table.drop(columns="rewards") if len(each) == 1 else table
     title = f"{first.things.capitalize()} lost against always showing the best item"
     results.exhibits.append(Exhibit("learners", f"{title}, with 95% intervals", table))
     table = pd.DataFrame([row for one in each for row in one.cost_rows()], columns=COSTS)
     results.exhibits.append(Exhibit("costs", "What the delays cost, with 95% intervals", table))
+    if len(each) == 1:
+        results.exhibits += first.settings_exhibits()
     if log.rates:
         title = "Each item's rate in the log, with its 95% interval"
         results.exhibits.append(Exhibit("arms", title, log.rates.table()))
@@ -71,18 +74,18 @@ class Answers:
 
     def rivals(self) -> str:
         name, deployment = self.leaders[0], self.deployment
-        production = f"Thompson sampling as production runs it ({deployment.production})"
+        production = "Thompson sampling as production runs it"
+        production += f" ({SILENT})" if deployment.log.conversions else ""
         rivals = {
             EVEN: "an even split",
             deployment.production: production,
             AB_TEST: f"an A/B test of {units.spoken(deployment.own_ab_test)}",
         }
-        gains = [
-            f"over {words}, {self._amount(self.lost[rival] - self.lost[name])}"
+        return " ".join(
+            f"Over {words}, {name} gains {self._amount(self.lost[rival] - self.lost[name])}."
             for rival, words in rivals.items()
             if rival != name
-        ]
-        return f"{name[0].upper()}{name[1:]} gains: {'; '.join(gains)}."
+        )
 
     def delays(self, name: str) -> str:
         if self.deployment.log.is_immediate:
@@ -219,7 +222,7 @@ def _on_made_up_rates(each: list[Answers]) -> list[str]:
     return [
         f"{_advice(survivors)} The log gives no success rates, and the lead {verdict} three "
         f"made-up kinds, {_refreshed(each[0].deployment)}: {leads}.",
-        *(f"With {one.nature}: {one.delays((survivors or one.leaders)[0])}" for one in each),
+        *(f"Take {one.nature}. {one.delays((survivors or one.leaders)[0])}" for one in each),
     ]
 
 

@@ -25,13 +25,15 @@ def least_demanding(lost: Mapping[T, Floats]) -> tuple[T, T, T | None]:
     A setting is harmless if its extra loss may be 0, and cannot be as much again as the best's.
     Without the second test, a setting would pass by going badly wrong in just a few runs.
     """
+    settings = list(lost)
     best = harmless = leaders(lost)[0]
-    for setting in list(lost)[list(lost).index(best) + 1 :]:
+    for setting in settings[settings.index(best) + 1 :]:
         extra = estimate(lost[setting] - lost[best])
-        if not (extra.low <= 0 and extra.high <= abs(lost[best].mean())):
-            return best, harmless, setting
-        harmless = setting
-    return best, harmless, None
+        if extra.low > 0:
+            break
+        if extra.high <= abs(lost[best].mean()):
+            harmless = setting
+    return best, harmless, next(iter(settings[settings.index(harmless) + 1 :]), None)
 
 
 def chance(outcomes: Floats) -> Estimate:
@@ -45,6 +47,9 @@ def chance(outcomes: Floats) -> Estimate:
 
 def amount(value: Estimate, things: str, total: float) -> str:
     """As in "1,500 conversions (1,200 to 1,800), or 0.013% of all"."""
+    if value.high < 0:
+        opposite = amount(Estimate(-value.mean, -value.high, -value.low), things, total)
+        return f"nothing; it is the other way round, by {opposite}"
     low, high = number(value.low, 3), number(value.high, 3)
     spread = f" ({low} to {high})" if math.isfinite(value.low) else ""
     if value.low <= 0 <= value.high:

@@ -172,7 +172,7 @@ def test_options_that_do_not_fit_are_refused(cli, options, cause):
 
 def test_a_setting_does_not_pass_by_going_wrong_in_a_few_runs():
     best = 100 + np.random.default_rng(0).normal(0, 5, (2, 40))
-    lost = {"1h": best[0], "6h": best[1], "1d": best[0] + np.eye(40)[0] * 9000, "7d": best[1]}
+    lost = {"1h": best[0], "6h": best[1], "1d": best[0] + np.eye(40)[0] * 9000, "7d": best[1] + 9}
     assert verdicts.least_demanding(lost)[1:] == ("6h", "1d")
     assert "1d" in verdicts.leaders(lost)
 
