@@ -34,12 +34,12 @@ class Experiment:
             as ``"30d"`` stands for the mean number in that time.
         slot: The time between decisions, such as ``"10ms"``; or `Poisson` or `Timestamps`.
             Only a channel in physical time needs it.
-        update: The slots, or a time such as ``"1h"``, between two refreshes of each learner's
-            weights. By default it learns at every decision.
         runs: How many runs `run` makes by default.
         notes: What was assumed, for the report.
         company: Experiments of one learner each that run at the same time, such as other
             senders on the same network. The summary has their mean losses.
+        update: The slots, or a time such as ``"1h"``, between two refreshes of each learner's
+            weights. By default it learns at every decision.
 
     Examples:
         >>> import simband as sb
@@ -55,10 +55,10 @@ class Experiment:
     horizon: int | Duration | None = None
     _: KW_ONLY
     slot: Duration | Clock | None = None
-    update: int | Duration | None = None
     runs: int = 100
     notes: Sequence[str] = ()
     company: Mapping[str, Experiment] = field(default_factory=dict)
+    update: int | Duration | None = None
 
     def __post_init__(self) -> None:
         self.world()

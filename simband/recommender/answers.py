@@ -7,7 +7,14 @@ from simband.core import units
 from simband.core.part import Floats
 from simband.recommender.deployment import AB_TEST, EVEN, HALVED, SILENT, TWIN, Deployment
 from simband.recommender.study_channels import has_own_delays
-from simband.recommender.verdicts import amount, chance, leaders, least_demanding, percent
+from simband.recommender.verdicts import (
+    amount,
+    chance,
+    is_measurable,
+    leaders,
+    least_demanding,
+    percent,
+)
 from simband.results import Exhibit, Results
 from simband.results.intervals import Estimate, estimate
 from simband.results.tables import number
@@ -170,7 +177,7 @@ class Answers:
         if beyond is None:
             return f"{line}."
         extra = estimate(lost[beyond] - lost[best])
-        if extra.low <= 0:
+        if not is_measurable(extra) and extra.high >= 1:
             most = f"{number(extra.high, 3)} {self.things}, or {percent(extra.high, self.total)}"
             return f"{line}; {said[beyond]} may cost up to {most} of all."
         return f"{line}; {said[beyond]} costs {amount(extra, self.things, self.total)}."

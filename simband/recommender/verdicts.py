@@ -13,10 +13,15 @@ from simband.results.tables import number
 T = TypeVar("T")
 
 
+def is_measurable(value: Estimate) -> bool:
+    """Above 0 beyond doubt, and at least one success."""
+    return bool(value.low > 0 and value.mean >= 1)
+
+
 def leaders(lost: Mapping[T, Floats]) -> list[T]:
     """The one that loses least, and then those that are too close to it to call."""
     ranked = sorted(lost, key=lambda each: lost[each].mean())
-    return [each for each in ranked if not estimate(lost[each] - lost[ranked[0]]).low > 0]
+    return [each for each in ranked if not is_measurable(estimate(lost[each] - lost[ranked[0]]))]
 
 
 def least_demanding(lost: Mapping[T, Floats]) -> tuple[T, T, T | None]:
@@ -29,9 +34,9 @@ def least_demanding(lost: Mapping[T, Floats]) -> tuple[T, T, T | None]:
     best = harmless = leaders(lost)[0]
     for setting in settings[settings.index(best) + 1 :]:
         extra = estimate(lost[setting] - lost[best])
-        if extra.low > 0:
+        if is_measurable(extra):
             break
-        if extra.high <= abs(lost[best].mean()):
+        if extra.high <= max(lost[best].mean(), 1):
             harmless = setting
     return best, harmless, next(iter(settings[settings.index(harmless) + 1 :]), None)
 
@@ -47,6 +52,8 @@ def chance(outcomes: Floats) -> Estimate:
 
 def amount(value: Estimate, things: str, total: float) -> str:
     """As in "1,500 conversions (1,200 to 1,800), or 0.013% of all"."""
+    if abs(value.mean) < 1 and not max(-value.low, value.high) >= 1:
+        return "next to nothing (less than 1)"
     if value.high < 0:
         opposite = amount(Estimate(-value.mean, -value.high, -value.low), things, total)
         return f"nothing; it is the other way round, by {opposite}"
