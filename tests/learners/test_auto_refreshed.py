@@ -1,0 +1,97 @@
+"""Auto under refreshes, where a period may hold millions of plays."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
+
+import simband as sb
+from simband import channels as ch
+from simband import learners, nature
+from simband.learners.nonnegative import solve_nonnegative
+from tests.learners.test_refreshes import refreshed, tell
+
+RATES = np.array([0.02, 0.021, 0.022])
+
+
+@given(st.integers(1, 12), st.integers(0, 1000))
+def test_the_solver_against_scipy_from_any_start(size, seed):
+    rng = np.random.default_rng(seed)
+    design, seen = rng.random((30, size)).cumsum(axis=1), rng.normal(1, 1, 30)
+    design[:, seed % size] *= seed % 2  # a stage that no play has reached
+    x = rng.random(size) * (rng.random(size) < 0.5)
+    solve_nonnegative(design.T @ design, design.T @ seen, x)
+    assert x == pytest.approx(optimize.nnls(design, seen)[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("medians", [(5, 5), (2, 8)])
+def test_exposure_is_close_with_a_rhythm_and_a_law_for_each_arm(medians):
+    hours = np.arange(120)
+    shares = np.where(hours[:, None] < 30, [0.5, 0.5], [0.02, 0.98])
+    plays = np.rint(10**9 * (1.5 - np.cos(hours / 24 * 2 * np.pi))[:, None] * shares)
+    come = stats.lognorm(1, scale=medians).cdf(hours[:, None] + 1)
+    exact = np.transpose([np.convolve(plays[:, arm], come[:, arm])[:120] for arm in range(2)])
+    learner = refreshed(learners.Auto(), 2)
+    for played, news in zip(plays, np.diff(exact * RATES[:2], axis=0, prepend=0), strict=True):
+        tell(learner, [(played[arm], round(news[arm]), 0) for arm in range(2)])
+    assert exact[-1, 1] < 0.95 * plays[:, 1].sum()  # so counting plays would not do
+    assert learner.silence.successes.exposure == pytest.approx(exact[-1], rel=0.004)
+
+
+def test_only_a_refresh_moves_its_policy():
+    learner = refreshed(learners.Auto())
+    for _ in range(200):
+        arm = learner.act()
+        learner.observe(arm, float(arm != 1))
+    assert learner.policy() == pytest.approx([1 / 3] * 3)
+    learner.refresh()
+    assert learner.policy()[1] > 0.99
+
+
+def test_a_log_says_nothing_of_the_delays():
+    learner = refreshed(learners.Auto(), 2)
+    tell(learner, [(0, 300, 700), (0, 400, 600)])
+    assert learner.mean == pytest.approx([0.7, 0.6]) and learner.silence.ages.rounds == 0
+
+
+def hours(mean):
+    return ch.Distribution(stats.expon(scale=mean), unit="h")
+
+
+def share_of_an_even_splits_regret(world, channel, rate="200/s", daily=0.0):
+    lineup = {"Auto": learners.Auto(), "even": learners.Uniform()}
+    experiment = sb.Experiment(
+        world, channel, lineup, "30d", slot=sb.Poisson(rate, daily), update="1h"
+    )
+    regrets = {name: each.curves[:, -1] for name, each in experiment.run(10).records.items()}
+    return regrets["Auto"] / regrets["even"].mean()
+
+
+HEAVY_TAIL = ch.Distribution(stats.lognorm(3, scale=2), unit="h")
+WORLDS = {
+    "a window": (ch.Conversions(HEAVY_TAIL, "14d"), "200/s"),
+    "no window, and much traffic": (ch.Conversions(HEAVY_TAIL), "20000/s"),
+    "a daily rhythm": (ch.Conversions(HEAVY_TAIL, "1d"), "200/s", 0.8),
+    "no delay": (0, "200/s"),
+    "lost feedback": (ch.Lossy(0.1, HEAVY_TAIL), "200/s"),
+    "slow good news": (ch.ByLoss([hours(24), 0]), "200/s"),
+    "slightly slow good news": (ch.ByLoss([hours(14), hours(10)]), "20000/s"),
+}
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_no_run_loses_what_a_test_of_one_day_does(name):
+    assert share_of_an_even_splits_regret(nature.Bernoulli(1 - RATES), *WORLDS[name]).max() < 1 / 30
+
+
+def test_it_finds_a_best_arm_that_is_nine_times_slower():
+    channel = ch.Conversions([hours(2), hours(6), hours(18)], "7d")
+    assert share_of_an_even_splits_regret(nature.Bernoulli(1 - RATES), channel).max() < 0.25
+
+
+@pytest.mark.parametrize(("channel", "most"), [(0, 0.05), (ch.Conversions(hours(2), "1d"), 0.75)])
+def test_it_leaves_a_leader_that_has_turned_bad(channel, most):
+    pieces = [nature.Bernoulli(means) for means in ([0.7, 0.5, 0.6], [0.5, 0.8, 0.6])]
+    world = nature.Piecewise(pieces, [200 * 86_400 * 10])
+    assert share_of_an_even_splits_regret(world, channel).max() < most
