@@ -182,10 +182,13 @@ class DelayFit:
 
         events = tally(places)
         old_enough = len(places) - tally(followed).cumsum()
-        # One delay at an age that few rows reached could take over the law. Letting it stand for
-        # at most the root of their number keeps the bias below the noise. A stray stands for one.
-        # An arm is steadied by what it borrows instead.
-        most = np.where(self.atoms > self.oldest, 1, count if pooled else count**0.5)
+        # One delay at an age that few rows reached could take over the law, so it counts as one
+        # of at least the root of their number, which keeps the bias below the noise. That must
+        # touch only the longest delays, even where old rows are few. An arm borrows instead.
+        is_stray = self.atoms > self.oldest
+        near_end = self.atoms.searchsorted(0.8 * self.atoms.max(where=~is_stray, initial=0))
+        fewest = 1 if pooled else np.clip(old_enough[near_end], 1, count**0.5)
+        most = np.where(is_stray, 1, count / fewest)  # the rows that one delay may stand for
         if self.is_forward:
             at_risk = len(places) - tally(np.minimum(places + 1, followed)).cumsum()
         else:

@@ -9,6 +9,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from simband.core import units
 from simband.core.part import Floats, Integers, Mask
@@ -99,7 +100,7 @@ class DelayLog:
         # An unanswered row counts as a failure so far only if the log marks it as one.
         marks_all = self.reward is None or not (np.isnan(self.reward).any() or self._answered.all())
         if not (self.conversions or marks_all):
-            failures = self.reward == 0, exposed(self._failures)
+            failures = self._answered & ~self._success, exposed(self._failures)
         fit = None if self._successes.is_forward else self._successes
         if fit is None and not self.is_immediate and (self._success & self._answered).any():
             fit = self._fit(self._success & self._answered)
@@ -333,7 +334,10 @@ def read_delays(
         raise ValueError(f"{table.path.name} holds no observed delay")
     conversions = settle_conversions(rows, columns, conversions, notes)
     pending = settle_end(rows, end, conversions, notes)
-    arms = reader.arms
+    arms, skipped = reader.arms, reader.skipped
+    if rows.sent is not None:  # Arrow would hold on to the file's memory while the fits need it
+        del table, reader
+        pa.default_memory_pool().release_unused()
     if rows.arm is not None and len(rows.arm) < count:
         used, rows.arm = np.unique(rows.arm, return_inverse=True)
         arms = [arms[code] for code in used]
@@ -341,7 +345,7 @@ def read_delays(
     return DelayLog(
         **vars(rows),
         arms=arms,
-        skipped=reader.skipped,
+        skipped=skipped,
         possibly_pending=pending,
         notes=notes,
         conversions=conversions,

@@ -160,7 +160,7 @@ def fit_rates(
         # The two outcomes come at different speeds, and are made equally complete.
         scale = ratio(total(weights * settled), total(other.weights * other.matured))
         weights = np.where(success, weights, other.weights * scale[arm])
-        settled = 1.0 * (success | failure)
+        settled = (success | failure).astype(float)
         shared, private = np.hypot(shared, other.shared), private + other.private
     size, wins = total(weights * settled), total(weights * success)
     rate = ratio(wins, np.maximum(size, wins))

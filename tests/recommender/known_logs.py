@@ -53,6 +53,12 @@ def shifting_bandit(rng):
     return impressions(rng, sent, arm, rates[arm]), rates
 
 
+def trickle_then_launch(rng):
+    sent = np.append(rng.uniform(0, 25, 600), rng.uniform(25, SPAN, 30_000))
+    arm, rates = rng.integers(2, size=len(sent)), np.array([0.03, 0.04])
+    return impressions(rng, sent, arm, rates[arm]), rates
+
+
 def own_delays(rng, scales=(0.02, 1, 1), count=15_000):
     arm, rates = rng.integers(3, size=count), np.array([0.05, 0.06, 0.01])
     delays = slow(rng, count) * np.array(scales)[arm]
@@ -93,6 +99,7 @@ WORLDS = [
     common,
     young_arm,
     shifting_bandit,
+    trickle_then_launch,
     own_delays,
     slightly_own_delays,
     confounded_by_context,
