@@ -210,6 +210,8 @@ def descent(learner: object, state: dict[str, Any]) -> None:
     """In format 1, no learner of points had an `AdaptiveStep`, and most had only one tuning."""
     own = vars(learner)
     own.update(state)
+    if "played" in own and "u_at_origin" in own:  # which is now the name of a method
+        own["point"] = own.pop("played")
     if "given" in own:
         own.setdefault("tuning", "theorem")
     if "shrink" in own and "step" not in own:

@@ -73,6 +73,8 @@ class ArrivalLaw:
         #: The normal equations: their right side, and each arm's part of their lower triangle.
         self.sums, self.products = np.zeros(STAGES), np.zeros((0, arms))
         self.flatness = 1.0
+        #: In a fit. The compiler would copy the loop's body for a constant, which takes seconds.
+        self.turns = 3
 
     def add_old(self, arm: int, plays: float, news: float) -> None:
         self.total[arm] += news
@@ -106,7 +108,7 @@ class ArrivalLaw:
 
     def fit(self, ages: Ages) -> None:
         """Improve the rates and the chances in turn, from where the last fit left them."""
-        for _ in range(3):
+        for _ in range(self.turns):
             if _solve_for_chances(self._matrix(ages, 1e-3), self.sums, self.chances):
                 self.flatness = FLOOR
             self._expose(ages)

@@ -85,7 +85,7 @@ class CloseLaw(ArrivalLaw):
 
     def fit_closely(self, ages: Ages) -> None:
         self._expose(ages)
-        for _ in range(3):
+        for _ in range(self.turns):
             solve_nonnegative(self._matrix(ages, 1e-9), self.sums, self.chances)
             total = self.chances.sum()
             if total > 0:

@@ -115,7 +115,7 @@ class FKM(Spherical):
         if not self._wants_adaptive_step():
             self._tune_by_theorem(problem, anytime)
         self._begin_drawing(problem, rng, self.delta)
-        self.played = self.x.copy()
+        self.point = self.x.copy()
         self.seeks_delta = self.is_adaptive and "delta" not in self.given
         if self.seeks_delta:
             self.step.R2 = self.probe.least_reach() ** 2
@@ -154,9 +154,9 @@ class FKM(Spherical):
             self._keep_margin(delta)
         else:
             delta = self._delta(self.t + 1)
-        assign(self.played, self.x)
-        add_scaled(self.played, delta, self._draw_u())
-        return self.played
+        assign(self.point, self.x)
+        add_scaled(self.point, delta, self._draw_u())
+        return self.point
 
     def _above_level(self, value: float, origin: int) -> float:
         if not self.is_adaptive:
