@@ -186,8 +186,10 @@ class DelayFit:
         # of at least the root of their number, which keeps the bias below the noise. That must
         # touch only the longest delays, even where old rows are few. An arm borrows instead.
         is_stray = self.atoms > self.oldest
-        near_end = self.atoms.searchsorted(0.8 * self.atoms.max(where=~is_stray, initial=0))
-        fewest = 1 if pooled else np.clip(old_enough[near_end], 1, count**0.5)
+        fewest = 1.0
+        if pooled is None and self.ages is not None:
+            near_end = 0.8 * self.atoms.max(where=~is_stray, initial=0)
+            fewest = float(np.clip(np.count_nonzero(self.ages >= near_end), 1, count**0.5))
         most = np.where(is_stray, 1, count / fewest)  # the rows that one delay may stand for
         if self.is_forward:
             at_risk = len(places) - tally(np.minimum(places + 1, followed)).cumsum()
