@@ -108,7 +108,7 @@ def dexp3(learner: object, state: dict[str, Any]) -> None:
         state["w"] = weights
     if "chance" in state:  # and it did not note whether it had met a mask, or take refreshes
         state = state | {"has_met_mask": state.get("has_met_mask", bool(state["chance"].any()))}
-        state = {"steps": 0 * state["chance"], "is_refreshed": False} | state
+        state = state | {"steps": 0 * state["chance"], "is_refreshed": False} | state
     vars(learner).update(state)
 
 
