@@ -42,15 +42,15 @@ def check_can_be_refreshed(job: Job) -> None:
         raise ValueError(f"{job.name} has no policy() that gives weights for all users; {remedy}")
     if is_told_its_plays(learner):
         return
+    if learner.sees == "anonymous":  # such as CLW, which holds an arm for many slots
+        raise ValueError(f"{job.name} hears only sums, so it cannot learn from weights; {remedy}")
     gate, slots = gate_for(learner), min(job.horizon, WATCHED_PERIODS * WATCHED_DECISIONS)
     for made in range(0, slots, WATCHED_DECISIONS):
         origins = range(made + 1, min(made + WATCHED_DECISIONS, slots) + 1)
         arms, policies = [], []
-        for origin in origins:
+        for _ in origins:
             arms.append(learner.act())
             policies.append(np.array(learner.policy(), dtype=float))
-            if origin != origins[-1]:
-                gate.end_slot()
         if np.ptp(policies, axis=0).max() > 1e-9:
             raise ValueError(
                 f"{job.name}'s policy moves between refreshes, so it needs a method "
@@ -58,7 +58,6 @@ def check_can_be_refreshed(job: Job) -> None:
             )
         for origin, arm in zip(origins, arms, strict=True):
             gate.receive((int(arm), float(rng.integers(2))), origin)
-        gate.end_slot()
 
 
 class Counting:

@@ -208,6 +208,7 @@ def test_what_cannot_be_counted_runs_decision_by_decision(world, channel, learne
     ("learner", "how", "cause"),
     [
         (learners.UCB1(), {"update": 10}, "no policy"),
+        (learners.CLW(), {"update": 10}, "hears only sums"),
         (Cooling(), {"update": 10}, "moves between refreshes"),
         (Recorder([0.5, 0.2, 0.2]), {"update": 10}, "not 3 chances that sum to 1"),
         (Recorder([1.5, -0.5, 0]), {"update": 10}, "not 3 chances that sum to 1"),
