@@ -43,7 +43,7 @@ class Period(NamedTuple):
     def of(cls, name: str, value: int | units.Duration, least: int) -> Period:
         if units.is_duration(value):
             return cls(units.nanoseconds(name, value, least), False)
-        return cls(validation.whole(name, value, least, validation.MAX_HORIZON), True)
+        return cls(validation.whole(name, value, least, validation.MAX_COUNTED), True)
 
     def ticks(self, channel: Channel | str, clock: Clock) -> int:
         clock.check(channel, self.in_slots)

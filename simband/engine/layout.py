@@ -27,6 +27,7 @@ class ChannelLayout:
         self, channel: Channel, clock: Clock, nature: Nature, horizon: int, update: int = 0
     ) -> None:
         self.clock, self.arms, self.horizon = clock, nature.arms, horizon
+        self.update = update
         self._losses = nature.loss_range
         if horizon * clock.slot >= units.FAR // (1 if clock.regular else 2):
             raise ValueError(f"{horizon:,} such slots outlast the clock, which counts 73 years")

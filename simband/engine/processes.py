@@ -85,8 +85,10 @@ class Simulation:
                 refill()
                 yield SlotEnd(env, gap)
             arrived.sort()  # in order of arrival, ties by origin
-            for _, origin, message in arrived:
+            for arrival, origin, message in arrived:
                 self.in_flight.remove(origin)
+                if self.layout.update:
+                    rules.keep_time(t, arrival)
                 rules.deliver(t, origin, message.arm, message.loss, message.values)
             arrived.clear()
             rules.end_slot(env._now)

@@ -2,7 +2,8 @@
 
     arm = rules.decide(t, rules.choose(t))
     loss = rules.score(t, arm, values)
-    rules.deliver(t, origin, arm, loss, values)    for each arrival
+    rules.keep_time(t, arrival)                    for each arrival
+    rules.deliver(t, origin, arm, loss, values)
     rules.end_slot(now)                            at the time of the next decision
 
 ``values`` is the room in the message for what feedback holds besides an arm and a loss.
@@ -66,6 +67,9 @@ class SlotRules(Generic[A]):
 
     def _note_policy(self, t: int) -> None:
         self.ledger.note_policy(t, self.reader.read(self.gate.learner, self.decision.available))
+
+    def keep_time(self, t: int, time: int) -> None:
+        """Do what falls due before this nanosecond."""
 
     def deliver(self, t: int, origin: int, arm: int, loss: float, values: Floats) -> None:
         self.ledger.arrived(origin, t)
@@ -135,13 +139,16 @@ class RefreshedRules(ArmRules):
         self.now = self.next_refresh = 0
 
     def choose(self, t: int) -> object:
-        if self.now >= self.next_refresh:
-            self.next_refresh = (self.now // self.period + 1) * self.period
-            refresh(self.gate.learner, t, self.weights)
+        self.keep_time(t, self.now + 1)
         self.nature.context(t)  # so that this learner faces the same world as the others
         arm = draw(self.weights, self.rng)
         self.gate.learner.played(arm, 1)
         return arm
+
+    def keep_time(self, t: int, time: int) -> None:
+        while self.next_refresh < time:
+            self.next_refresh += self.period
+            refresh(self.gate.learner, t, self.weights)
 
     def end_slot(self, now: int) -> None:
         self.feedback.end_slot(self.gate)

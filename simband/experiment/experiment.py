@@ -127,6 +127,8 @@ class Experiment:
         update = 0 if self.update is None else refresh_period(self.update, clock, self.nature)
         most = validation.MAX_COUNTED if update else validation.MAX_HORIZON
         horizon = validation.whole("horizon", _in_decisions(wanted, clock), most=most)
+        if update and horizon * clock.slot > update * validation.MAX_HORIZON:
+            raise ValueError(f"update={self.update!r} makes over 10^9 refreshes; leave it out")
         for what, length in lengths.items():
             if length is not None and length < horizon:
                 raise ValueError(f"the horizon is {horizon:,}, but {what} for {length:,} slots")

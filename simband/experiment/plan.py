@@ -28,6 +28,8 @@ from simband.nature import ConvexNature, Nature
 
 #: Decisions that Python makes in the time that numba takes to load.
 WORTH_COMPILING = 50_000
+#: A shorter run is as quick decision by decision.
+WORTH_COUNTING = 10_000
 ENGINES = ["auto", "simpy", "compiled", "counts"]
 
 
@@ -77,6 +79,12 @@ class Plan:
         names = world.entrants if names is None else names
         self.jobs = {name: self.job(name, world.entrants[name]) for name in names}
 
+    @functools.cached_property
+    def _undelayed_foresight(self) -> _Foresight:
+        world, channel = self.world, Fixed(0)
+        layout = ChannelLayout(channel, world.clock, world.nature, world.horizon, world.update)
+        return _Foresight(world._replace(channel=channel, layout=layout, entrants={}), self.seed)
+
     def _findings(self) -> list[str]:
         """What the channels make of their own delays."""
         layout = self.world.layout
@@ -87,7 +95,10 @@ class Plan:
         """A job, which takes the engine of ``like`` if that has a learner of the same class."""
         world, foresight = self.world, self._foresight
         problem = _problem(world.nature, world.horizon, foresight)
-        if not entrant.delayed:
+        if not entrant.delayed and world.update:  # its feedback still waits for the refresh
+            world = world._replace(channel=Fixed(0))
+            problem = _problem(world.nature, world.horizon, self._undelayed_foresight)
+        elif not entrant.delayed:
             world, problem = world._replace(channel=Fixed(0)), problem.undelayed(world.horizon)
         job = _job(name, entrant, problem, world, self.seed)
         if job.update and name in world.entrants:
@@ -171,6 +182,8 @@ def _job(name: str, entrant: Entrant, problem: Problem, world: World, seed: int)
 
 def _counts(job: Job, wanted: str, counting: Counting) -> bool:
     """Give the job the counts engine, if it may and can have it."""
+    if wanted == "auto" and job.horizon < WORTH_COUNTING:
+        return False
     reason = f"the engine is {wanted}" if wanted in ("simpy", "compiled") else counting.take(job)
     if reason and wanted == "counts":
         raise EngineRefused(f"{job.name} cannot run as counts: {reason}")

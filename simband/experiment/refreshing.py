@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -94,6 +94,9 @@ def _why_not_its_parts(job: Job) -> str | None:
     is_coins = isinstance(nature, Stochastic) and not nature.deviations.any()
     if not is_coins or not is_built_in(nature):
         return f"{type(nature).__name__} is not a built-in nature of Bernoulli arms"
+    changes = cast(Stochastic, nature).ends[:-1].tolist()
+    if any(not job.clock.regular or slot * job.clock.slot % job.update for slot in changes):
+        return "its means may change between two refreshes"
     if not is_told_its_plays(learner):
         return "it has no method played(arm, count)"
     if learner.sees == "anonymous" and is_built_in(learner):

@@ -125,7 +125,8 @@ def _engine(job: Job, totals: Totals) -> str:
 def _about(plan: Plan, name: str) -> dict[str, str]:
     job, delayed = plan.jobs[name], plan.world.entrants[name].delayed
     told = ", ".join(f"{fact}={value}" for fact, value in job.problem.told.items())
-    if delayed and job.problem.told.keys() - {"horizon"} and not plan.world.layout.is_known:
+    is_piloted = job.update or (delayed and not plan.world.layout.is_known)
+    if is_piloted and job.problem.told.keys() - {"horizon"}:
         told += " (from a pilot run)"
     return {
         "learner": repr(job.learner) if delayed else f"Undelayed({job.learner!r})",

@@ -59,6 +59,7 @@ WORLDS = {
     "windows": (channels.Conversions([hours(2), hours(9), hours(30)], "20h"), "90s", "6h"),
     "lost feedback": (channels.Lossy(0.3, channels.Series(hours(2), hours(3))), "90s", "5h"),
     "a daily rhythm": (channels.Conversions(hours(4)), RHYTHM, "9h"),
+    "empty nights": (channels.Conversions("7h", "1d"), sb.Poisson("40/h", [1, 5, 0, 0]), "6h"),
     "whole slots": (channels.ByLoss([stats.geom(0.01), 150]), None, 150),
 }
 
@@ -77,7 +78,7 @@ def test_counts_agree_with_decisions_in_distribution(name):
             assert stats.ks_2samp(ours[measure], theirs[measure], method="asymp").pvalue > 1e-4
 
 
-@pytest.mark.parametrize("name", ["windows", "a daily rhythm"])
+@pytest.mark.parametrize("name", ["windows", "a daily rhythm", "empty nights"])
 def test_a_learner_is_told_the_same_at_each_refresh_as_on_simpy(name):
     channel, slot, update = WORLDS[name]
     experiment = sb.Experiment(COINS, channel, {"it": Recorder()}, 2500, slot=slot, update=update)
@@ -121,7 +122,7 @@ def test_a_fixed_arm_and_delay_give_the_same_books_on_every_engine(horizon, upda
     phases = [nature.Bernoulli([0, 1, 1]), nature.Bernoulli([1, 0, 1])]
     lineup = {"it": learners.FixedAction(arm)}
     experiment = sb.Experiment(
-        nature.Piecewise(phases, [37]), delay, lineup, horizon, update=update
+        nature.Piecewise(phases, [3 * update]), delay, lineup, horizon, update=update
     )
     counted, slow = both(experiment, 1, "simpy")
     assert counted.runs().equals(slow.runs())
@@ -138,20 +139,21 @@ def test_weights_stand_still_between_refreshes(learner):
     assert moves.tolist() == [49, 99, 149]
 
 
-def test_an_undelayed_twin_is_still_refreshed_and_differs_only_by_the_delay():
-    lineup = {"Auto": learners.Auto(), "twin": sb.Undelayed("Auto")}
+@pytest.mark.parametrize("learner", [learners.Auto(), learners.DEXP3()])
+def test_an_undelayed_twin_is_still_refreshed_and_differs_only_by_the_delay(learner):
+    lineup = {"it": learner, "twin": sb.Undelayed("it")}
     result = sb.Experiment(COINS, 0, lineup, 10**6, update=10**4).run(4)
-    assert result.compare("twin").difference["Auto"] == 0
+    assert result.compare("twin").difference["it"] == 0
     assert result.summary().regret["twin"] > 0.9 * 10**4 * 0.05
 
 
 def test_numbers_do_not_depend_on_the_runs_the_workers_or_the_other_learners():
     lineup = {"Auto": learners.Auto(), "Thompson": learners.Thompson()}
     how = {"slot": RHYTHM, "update": "6h"}
-    many = sb.Experiment(COINS, hours(5), lineup, "9d", **how).run(6, workers=2)
-    few = sb.Experiment(COINS, hours(5), {"Auto": learners.Auto()}, "9d", **how).run(2)
+    many = sb.Experiment(COINS, hours(5), lineup, "12d", **how).run(6, workers=2)
+    few = sb.Experiment(COINS, hours(5), {"Auto": learners.Auto()}, "12d", **how).run(2)
     assert few.runs().loc["Auto"].equals(many.runs().loc["Auto"][:2])
-    assert (few.settings["horizon"], few.settings["update"]) == (9 * 24 * 40, "6 h")
+    assert (few.settings["horizon"], few.settings["update"]) == (12 * 24 * 40, "6 h")
 
 
 class Cooling(sb.Learner):
@@ -193,6 +195,7 @@ class Stubborn(learners.Thompson):
         (COINS, Bursty([1, 2]), learners.Auto(), "depend on their order"),
         (COINS, channels.Batched(7), learners.Auto(), "when the message was sent"),
         (nature.Gaussian([0.2, 0.5, 0.6]), 0, learners.Auto(), "Bernoulli arms"),
+        (nature.Piecewise([COINS, COINS], [15]), 0, learners.Auto(), "change between two"),
     ],
 )
 def test_what_cannot_be_counted_runs_decision_by_decision(world, channel, learner, cause):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from simband.core.part import IS_CHECKED, Floats, Integers
 from simband.core.units import NEVER
 from simband.engine.compiled.hints import vetted
-from simband.engine.compiled.inbox import ARM, ORIGIN, Inbox
+from simband.engine.compiled.inbox import ARM, ORIGIN, TIME, Inbox
 from simband.engine.compiled.twins import CompiledTwin, Struct, call
 from simband.engine.layout import ChannelLayout
 from simband.engine.rules import SlotRules
@@ -37,6 +37,7 @@ def play(
             values = numbers[1:]
             if IS_CHECKED:  # a user's learner may keep them
                 values = values.copy() if len(values) else values
+            rules.keep_time(t, message[TIME])
             rules.deliver(t, message[ORIGIN], message[ARM], numbers[0], values)
             inbox.release(row)
         rules.end_slot(now)

@@ -73,7 +73,6 @@ def _play(job: Job, run: int) -> tuple[Learner, Traffic]:
     made = np.append(0, decisions.cumsum())
     last = int(np.searchsorted(made, job.horizon, side="right")) - 1
     made = made[: last + 2].clip(max=job.horizon)
-    periods = np.flatnonzero(np.diff(made))
 
     rngs = [stream(job.seed, run, "choices", job.stream), stream(job.seed, run, "channel")]
     traffic = Traffic(cast(Stochastic, nature), fates, made, rngs)
@@ -82,10 +81,10 @@ def _play(job: Job, run: int) -> tuple[Learner, Traffic]:
     if is_all_built_in(teacher) and not why_not_compilable(teacher) and not has_measures(learner):
         teacher = cast(Teacher, CompiledTwin(teacher))
     play, learn, take_weights = fast_traffic.play, teacher.learn, teacher.refresh
-    following = np.append(periods[1:], last).tolist()
-    for period, until, t in zip(periods.tolist(), following, made[periods].tolist(), strict=True):
-        take_weights(t + 1)
-        play(period, until)
+    for period, t in enumerate(made[:-1].tolist()):
+        if t < job.horizon:
+            take_weights(t + 1)
+        play(period)
         learn()
     fast_traffic.write_back()
     return learner, traffic

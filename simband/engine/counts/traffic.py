@@ -14,7 +14,7 @@ class Traffic:
     """Nature and the channel, for one run. A multinomial is drawn as a chain of binomials.
 
     Args:
-        made: The decisions before each period, and then the horizon.
+        made: The decisions before each period, and then the horizon. The last period never ends.
         rngs: For the arms played, and for the delays.
 
     Attributes:
@@ -40,12 +40,13 @@ class Traffic:
         self.total_loss = self.total_delay = self.lost_delay = 0.0
         self.delivered = self.lost = self.cut_off = self.max_delay = self.max_outstanding = 0
 
-    def play(self, period: int, until: int) -> None:
-        """Play a period, and collect what arrives before the period ``until``."""
+    def play(self, period: int) -> None:
+        """Play a period, and collect what is heard at its end."""
         t, end, lost_before = self.made[period], self.made[period + 1], self.lost
         count = end - t
         self.total_delay += count * (t - self.delivered + (count - 1) / 2)
-        self.max_outstanding = max(self.max_outstanding, end - 1 - self.delivered - self.lost)
+        if count > 0:
+            self.max_outstanding = max(self.max_outstanding, end - 1 - self.delivered - self.lost)
         for arm in range(len(self.plays) - 1, -1, -1):
             self.rest[arm] = self.rest[arm + 1] + self.weights[arm]
             self.plays[arm] = self.failures[arm] = 0
@@ -58,7 +59,7 @@ class Traffic:
             self._send(period, arm, 0, self.plays[arm] - self.failures[arm])
             self._send(period, arm, 1, self.failures[arm])
         self.lost_delay += (self.lost - lost_before) * (self.horizon - end + (count - 1) / 2)
-        self._collect(period, until)
+        self._collect(period)
 
     def _decide(self, t: int, count: int) -> None:
         for arm in range(len(self.plays)):
@@ -98,15 +99,13 @@ class Traffic:
             heard = self.made[min(period + lag + 1, len(self.made) - 1)]
             self.max_delay = max(self.max_delay, heard - self.made[period] - 1)
 
-    def _collect(self, period: int, until: int) -> None:
-        ring = self.due.shape[2]
+    def _collect(self, period: int) -> None:
+        place, is_heard = period % self.due.shape[2], period + 2 < len(self.made)
         for arm in range(len(self.plays)):
             for loss in range(2):
-                self.arrived[arm, loss] = 0
-                for each in range(period, min(until, period + ring)):
-                    self.arrived[arm, loss] += self.due[arm, loss, each % ring]
-                    self.due[arm, loss, each % ring] = 0
+                self.arrived[arm, loss] = self.due[arm, loss, place] if is_heard else 0
                 self.delivered += self.arrived[arm, loss]
+                self.due[arm, loss, place] = 0
 
 
 def _last_above(falling: Floats, low: int, high: int, level: float) -> int:
