@@ -27,7 +27,9 @@ class Fates:
         edges: The times of the refreshes, for longer than any run lasts.
         kind: Of each period. Under a rhythm, its messages are not sent evenly within it.
         first: Where each row starts in ``lag`` and ``told``, and then where the last ends.
-        rest: For each kind and fate, the chance of that fate or a later one in its row.
+        rest: For each kind and fate, the chance of that fate or a later one in its row. A last
+            kind is for a message that is sent at a refresh.
+        starts_apart: Whether the decision at time 0 is not like the others of its period.
     """
 
     def __init__(self, layout: ChannelLayout, update: int) -> None:
@@ -48,7 +50,7 @@ class Fates:
         self.lag, self.told, self.rest = (np.hstack(each) for each in zip(*rows, strict=True))
         self.rest = np.ascontiguousarray(self.rest)
         self.first = np.cumsum([0, *(len(lags) for lags, _, _ in rows)])
-        self.is_by_arm = len(rows) > 2
+        self.is_by_arm, self.starts_apart = len(rows) > 2, not clock.regular
 
 
 def _edges(clock: Clock, cycle: int, horizon: int, update: int) -> Integers:
@@ -72,7 +74,8 @@ def _row(
     lags = np.minimum(np.append(whole, whole + (delays.told != LOST)), periods)
     rank = np.where(told == LOST, 0, np.where(told != loss, 1, 2))
     _, examples, fate = np.unique(rank * (periods + 1) + lags, True, True)
-    chances = np.zeros((len(starts), len(examples)))
+    chances = np.zeros((len(starts) + 1, len(examples)))
+    chances[-1] = np.bincount(fate, np.append(delays.chance, 0 * delays.chance))
     for kind, start in enumerate(starts):
         before, by_end = clock.expected_before([start, start + update])
         sent_late = by_end - clock.expected_before(start + update - part)

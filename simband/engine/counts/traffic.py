@@ -30,8 +30,8 @@ class Traffic:
         self.choices, self.delays = rngs
         arms, self.horizon = nature.arms, int(made[-1])
         self.weights, self.rest = np.zeros(arms), np.zeros(arms + 1)
-        self.plays, self.failures = np.zeros(arms, np.int64), np.zeros(arms, np.int64)
-        self.arrived = np.zeros((arms, 2), np.int64)
+        self.plays = np.zeros(arms, np.int64)
+        self.unsent, self.arrived = np.zeros((arms, 2), np.int64), np.zeros((arms, 2), np.int64)
         #: What arrives in each of the coming periods, in a ring.
         self.due = np.zeros((arms, 2, fates.lag.max() + 1), np.int64)
 
@@ -49,15 +49,18 @@ class Traffic:
             self.max_outstanding = max(self.max_outstanding, end - 1 - self.delivered - self.lost)
         for arm in range(len(self.plays) - 1, -1, -1):
             self.rest[arm] = self.rest[arm + 1] + self.weights[arm]
-            self.plays[arm] = self.failures[arm] = 0
+            self.plays[arm] = 0
         while t < end:
+            is_apart = t == 0 and self.fates.starts_apart
             checkpoint = (t // self.stride + 1) * self.stride
-            stop = min(end, checkpoint, self.nature.steady_until(t + 1))
+            stop = min(1 if is_apart else end, checkpoint, self.nature.steady_until(t + 1))
             self._decide(t + 1, stop - t)
+            if is_apart or stop == end:
+                kind = len(self.fates.rest) - 1 if is_apart else self.fates.kind[period]
+                for arm in range(len(self.plays)):
+                    for loss in range(2):
+                        self._send(period, self.fates.rest[kind], arm, loss)
             t = stop
-        for arm in range(len(self.plays)):
-            self._send(period, arm, 0, self.plays[arm] - self.failures[arm])
-            self._send(period, arm, 1, self.failures[arm])
         self.lost_delay += (self.lost - lost_before) * (self.horizon - end + (count - 1) / 2)
         self._collect(period)
 
@@ -68,14 +71,16 @@ class Traffic:
                 failures = self.nature.failures(t, arm, plays)
                 count -= plays
                 self.plays[arm] += plays
-                self.failures[arm] += failures
+                self.unsent[arm, 0] += plays - failures
+                self.unsent[arm, 1] += failures
                 self.costs[(t - 1) // self.stride] += plays * self.nature.gap(t, arm)
                 self.total_loss += failures
 
-    def _send(self, period: int, arm: int, loss: int, count: int) -> None:
-        fates = self.fates
+    def _send(self, period: int, rest: Floats, arm: int, loss: int) -> None:
+        fates, count = self.fates, self.unsent[arm, loss]
+        self.unsent[arm, loss] = 0
         row = 2 * arm + loss if fates.is_by_arm else loss
-        fate, end, rest = fates.first[row], fates.first[row + 1], fates.rest[fates.kind[period]]
+        fate, end = fates.first[row], fates.first[row + 1]
         while count > 0 and count >= end - fate:
             is_last = fate + 1 == end or (
                 fates.told[fate] == loss and period + fates.lag[fate] >= len(self.made)
