@@ -15,7 +15,7 @@ MONTH = 30 * 86_400
 PROGRAM = """
 import numpy, simband
 log = simband.read_delays({path!r}, propensity="propensity")
-log.as_text(), log.laws, log.rates.draws(100, numpy.random.default_rng(0))
+log.facts(), log.estimates(), log.laws, log.rates.draws(100, numpy.random.default_rng(0))
 """
 
 

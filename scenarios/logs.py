@@ -6,10 +6,10 @@ from typing import Annotated
 
 import simband as sb
 from simband.core import units, validation
-from simband.recommender import study_options as options
-from simband.recommender.answers import answer
-from simband.recommender.deployment import Deployment
-from simband.recommender.study_rewards import choose_rewards
+from simband.recommender.study import options
+from simband.recommender.study.answers import answer
+from simband.recommender.study.deployment import Deployment
+from simband.recommender.study.rewards import choose_rewards
 
 
 def scenario(

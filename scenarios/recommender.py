@@ -9,11 +9,11 @@ from scipy import stats
 
 import simband as sb
 from simband import channels, learners, nature
-from simband.recommender import study_options as options
-from simband.recommender.delay_log import DelayLog
+from simband.recommender.log.delay_log import DelayLog
 from simband.recommender.ratings import audience, read_ratings
-from simband.recommender.study_channels import has_own_delays, logged_delays
-from simband.recommender.verdicts import leaders
+from simband.recommender.study import options
+from simband.recommender.study.channels import has_own_delays, logged_delays
+from simband.recommender.study.verdicts import leaders
 
 REPORTS, WINDOWS = ("5min", "1h", "1d", "7d"), ("1h", "1d", "7d", "30d")
 

@@ -19,7 +19,7 @@ from .nature.domains import Ball as Ball
 from .nature.domains import Box as Box
 from .nature.domains import Simplex as Simplex
 from .nature.routes import Routes as Routes
-from .recommender.delay_log import read_delays as read_delays
+from .recommender.log.delay_log import read_delays as read_delays
 from .results import Exhibit as Exhibit
 from .results import Result as Result
 from .results import Results as Results

@@ -77,11 +77,12 @@ def rerun(folder: Path, workers: int) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def delays(file: Path, as_json: bool, **how: Any) -> None:
     """Say what a log holds: its delays, its traffic and each arm's rate."""
-    from simband.recommender.delay_log import read_delays
+    from simband.recommender.log.delay_log import read_delays
+    from simband.recommender.log.text import as_text
 
     with short_errors():
         log = read_delays(file, **how)
-        click.echo(json.dumps(log.facts() | log.estimates()) if as_json else log.as_text())
+        click.echo(json.dumps(log.facts() | log.estimates()) if as_json else as_text(log))
 
 
 @simband.command()

@@ -14,6 +14,7 @@ from simband.learners.dew import DEW, Skipper
 from simband.learners.dexp3 import DEXP3
 from simband.learners.edge_weights import EdgeWeights
 from simband.learners.exp3 import EXP3
+from simband.learners.exposure_thompson import ExposureThompson
 from simband.learners.federated import FedAsync, FedAvg, FedBuff
 from simband.learners.fixed_share import FixedShare
 from simband.learners.klucb import KLUCB
@@ -37,7 +38,7 @@ from simband.learners.tsallis import TsallisINF, ZimmertSeldin
 __all__ = ["Learner", "Memos", "Auto", "DEXP3", "CLW", "EXP3", "BOLD", "DEW", "Skipper"]
 __all__ += ["DAdaExp3", "TsallisINF", "ZimmertSeldin", "FixedShare"]
 __all__ += ["UCB1", "Thompson", "SuccessiveElimination", "EpsilonGreedy", "QPMD"]
-__all__ += ["KLUCB", "SilentThompson", "DelayCorrectedThompson"]
+__all__ += ["KLUCB", "SilentThompson", "DelayCorrectedThompson", "ExposureThompson"]
 __all__ += ["DelayedKLUCB", "PatientBandits", "OPSE"]
 __all__ += ["DelayedUCB", "OTFLinUCB", "LinearThompson"]
 __all__ += ["DBGD", "BCO", "CLWBCO", "TwoPoint", "FKM", "GOLD", "OGD", "SOLID"]

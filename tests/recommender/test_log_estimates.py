@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import simband as sb
+from simband.recommender.log.text import as_text
 from tests.recommender import known_logs
 from tests.recommender.known_logs import DAY, SPAN, even, impressions
 
@@ -217,8 +218,34 @@ def test_any_log_gives_laws_and_rates(tmp_path_factory, rows, conversions, has_r
     for law in log.laws:
         assert law.chances.sum() == pytest.approx(1) and (np.diff(law.seconds) > 0).all()
         assert not (log.conversions and law.lost)
-    assert log.as_text() and json.dumps(log.facts() | log.estimates(), allow_nan=False)
+    assert as_text(log) and json.dumps(log.facts() | log.estimates(), allow_nan=False)
     if log.rates:
         table, draws = log.rates.table(), log.rates.draws(5, np.random.default_rng(0))
         assert table.rate.between(table.rate_ci_low, table.rate_ci_high).all()
         assert ((draws >= 0) & (draws <= 1)).all()
+
+
+def _shop(tmp_path, keep=lambda shown, item, bought: True, heard_until=20, slow=1):
+    """Two items convert 5% over 20 days, after half a day on average; b takes `slow` times that."""
+    rng = np.random.default_rng(0)
+    shown, item = rng.uniform(0, 20, 80_000), rng.choice(["a", "b"], 80_000)
+    bought = shown + rng.exponential(np.where(item == "b", slow, 1) / 2)
+    bought[(rng.random(80_000) > 0.05) | (bought > heard_until)] = np.nan
+    table = pd.DataFrame({"shown_d": shown, "item": item, "bought_d": bought})
+    table[np.ones(80_000, bool) & keep(shown, item, bought)].to_csv(tmp_path / "shop.csv")
+    return sb.read_delays(tmp_path / "shop.csv", sent="shown_d", received="bought_d", arm="item")
+
+
+def test_conversions_that_were_exported_early_do_not_lower_the_rates(tmp_path):
+    log = _shop(tmp_path, heard_until=14)
+    table = log.rates.table()
+    assert ((table.rate_ci_low < 0.05) & (table.rate_ci_high > 0.05)).all()
+    assert any("No feedback came in the last 6 d" in note for note in log.notes)
+
+
+def test_items_that_the_log_is_too_short_for_are_named(tmp_path):
+    assert _shop(tmp_path).cautions() == []
+    (young,) = _shop(tmp_path, lambda shown, item, _: (item == "a") | (shown > 19.5)).cautions()
+    assert "too lately" in young and young.endswith(": b (12 h).")
+    (rising,) = _shop(tmp_path, slow=40).cautions()
+    assert "still coming" in rising and rising.endswith(": b.")

@@ -11,7 +11,7 @@ from simband.scenarios import logs, recommender
 
 import simband as sb
 from simband.cli import simband
-from simband.recommender import verdicts
+from simband.recommender.study import verdicts
 from tests.helpers import agrees
 
 COSTS = "rewards,learner,successes lost,cost of delay,cost low,cost high,gain from halving"
@@ -90,7 +90,7 @@ def test_heavy_traffic_has_the_losses_that_can_be_worked_out(log):
 
 def test_the_chance_that_an_ab_test_ends_on_the_best_item(log):
     how = {"means": [0.1, 0.11], "update": "1h", "ab_test": "1h"}
-    study = logs.scenario(log("delay_s\n0\n"), "2000/h", "3h", **how)
+    study = logs.scenario(log("delay_s\n0\n"), "2000/h", "6h", **how)
     ends = study["your success rates"].run(600).runs().ends_on_best["A/B test"]
     assert agrees(ends, stats.norm.cdf(0.01 / np.sqrt((0.09 + 0.0979) / 1000)))
 
@@ -120,16 +120,31 @@ def test_the_default_interval_is_stated_and_does_not_depend_on_heavy_traffic(log
     assert logs.scenario(path, "1/min", "30d", **how)["your success rates"].update is None
 
 
-def test_a_short_window_is_not_advised_where_it_hides_the_best_item(log):
+def test_a_window_that_hides_the_best_item_costs_its_lead_and_a_longer_one_is_tried(log):
     text = "arm,delay_h\n" + "quick,0.4\n" * 300 + "slow,20\n" * 200
     how = {"means": ["quick=0.02", "slow=0.04"], "conversions": True, "update": "6h"}
-    results = logs.scenario(log(text), "5/s", "30d", **how).run(10)
-    lost = table(results, "window").set_index("window").lost
-    assert lost["30 min"] == pytest.approx(5 * 30 * 86_400 * 0.02, rel=0.1)
-    assert any(
-        line.startswith(("Use a window of 20 h", "Use a window of 1 d"))
-        for line in results.findings
-    )
+    results = logs.scenario(log(text), "5/s", "30d", window="1h", **how).run(10)
+    lost = table(results, "learners").set_index("learner").lost
+    assert lost["Auto"] == pytest.approx(5 * 30 * 86_400 * 0.02, rel=0.1)
+    assert table(results, "window").window.tolist() == ["1 d", "1 h"]
+
+
+def test_a_slow_best_item_is_found_by_the_learner_that_is_told_the_delays(log):
+    rng = np.random.default_rng(0)
+    delays = {"quick": rng.exponential(1, 2000), "slow": rng.exponential(100, 2000)}
+    text = pd.DataFrame(delays).melt(var_name="arm", value_name="delay_h").to_csv(index=False)
+    how = {"means": ["quick=0.02", "slow=0.03"], "conversions": True, "update": "6h"}
+    results = logs.scenario(log(text), "1/s", "30d", **how).run(10)
+    lost = table(results, "learners").set_index("learner").lost
+    assert results.findings[0].startswith("Use exposure Thompson")
+    assert lost["exposure Thompson"] < lost["even split"] / 20 < lost["A/B test"]
+
+
+def test_a_log_that_cannot_tell_the_items_apart_says_so_at_once(log):
+    text = "item,click\n" + "a,1\nb,1\n" * 50 + "a,0\nb,0\n" * 950
+    how = {"arm": "item", "reward": "click", "update": "6h"}
+    findings = logs.scenario(log(text), "1/s", "10d", **how).run(3).findings
+    assert findings[1].startswith("The log cannot tell the items apart")
 
 
 def test_a_table_of_losses_is_repeated_exactly(log, tmp_path):
@@ -173,7 +188,7 @@ def test_options_that_do_not_fit_are_refused(cli, options, cause):
 def test_a_setting_does_not_pass_by_going_wrong_in_a_few_runs():
     best = 100 + np.random.default_rng(0).normal(0, 5, (2, 40))
     lost = {"1h": best[0], "6h": best[1], "1d": best[0] + np.eye(40)[0] * 9000, "7d": best[1] + 9}
-    assert verdicts.least_demanding(lost)[1:] == ("6h", "1d")
+    assert verdicts.least_demanding(lost, 1e4)[1:] == ("6h", "1d")
     assert "1d" in verdicts.leaders(lost)
 
 

@@ -13,18 +13,23 @@ from simband.results.tables import number
 T = TypeVar("T")
 
 
-def is_measurable(value: Estimate) -> bool:
-    """Above 0 beyond doubt, and at least one success."""
-    return bool(value.low > 0 and value.mean >= 1)
+def is_trifling(value: Estimate, total: float) -> bool:
+    """Less than one success, and than a ten-thousandth of the total."""
+    return bool(max(-value.low, value.high) < min(1, 1e-4 * total))
 
 
-def leaders(lost: Mapping[T, Floats]) -> list[T]:
+def is_measurable(value: Estimate, total: float) -> bool:
+    return bool(value.low > 0 and not is_trifling(value, total))
+
+
+def leaders(lost: Mapping[T, Floats], total: float = 0.0) -> list[T]:
     """The one that loses least, and then those that are too close to it to call."""
     ranked = sorted(lost, key=lambda each: lost[each].mean())
-    return [each for each in ranked if not is_measurable(estimate(lost[each] - lost[ranked[0]]))]
+    extra = {each: estimate(lost[each] - lost[ranked[0]]) for each in ranked}
+    return [each for each in ranked if not is_measurable(extra[each], total)]
 
 
-def least_demanding(lost: Mapping[T, Floats]) -> tuple[T, T, T | None]:
+def least_demanding(lost: Mapping[T, Floats], total: float) -> tuple[T, T, T | None]:
     """Of settings in order of falling demand: the best, the last harmless one, and the next.
 
     A setting is harmless if its extra loss may be 0, and cannot be as much again as the best's.
@@ -34,9 +39,9 @@ def least_demanding(lost: Mapping[T, Floats]) -> tuple[T, T, T | None]:
     best = harmless = leaders(lost)[0]
     for setting in settings[settings.index(best) + 1 :]:
         extra = estimate(lost[setting] - lost[best])
-        if is_measurable(extra):
+        if is_measurable(extra, total):
             break
-        if extra.high <= max(lost[best].mean(), 1):
+        if extra.high <= lost[best].mean() or is_trifling(extra, total):
             harmless = setting
     return best, harmless, next(iter(settings[settings.index(harmless) + 1 :]), None)
 
@@ -52,7 +57,7 @@ def chance(outcomes: Floats) -> Estimate:
 
 def amount(value: Estimate, things: str, total: float) -> str:
     """As in "1,500 conversions (1,200 to 1,800), or 0.013% of all"."""
-    if abs(value.mean) < 1 and not max(-value.low, value.high) >= 1:
+    if is_trifling(value, total):
         return "next to nothing (less than 1)"
     if value.high < 0:
         opposite = amount(Estimate(-value.mean, -value.high, -value.low), things, total)

@@ -48,6 +48,15 @@ class DelayLaw:
         weights = self.chances[finite]
         return np.quantile(self.seconds[finite], q, weights=weights, method="inverted_cdf")
 
+    def heard(self, update: float, periods: int, window: float = np.inf) -> Floats:
+        """The share that is heard by each refresh after its decision, if those are ``update``
+        seconds apart and decisions are evenly spread. It stops early once all have come."""
+        in_time = np.isfinite(self.seconds) & (self.seconds <= window)
+        whole, part = np.divmod(self.seconds[in_time] / update, 1)
+        lags = np.minimum(np.append(whole, whole + 1), periods).astype(np.int64)
+        shares = np.append(1 - part, part) * np.tile(self.chances[in_time], 2)
+        return np.bincount(lags, shares, minlength=1)[:periods].cumsum().clip(max=1)
+
 
 class Curve(NamedTuple):
     """An estimate, at each atom."""

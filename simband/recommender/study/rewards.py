@@ -10,8 +10,8 @@ from simband.core.part import Floats
 from simband.core.randomness import stream
 from simband.files import read_table
 from simband.nature import Nature
-from simband.recommender.delay_log import DelayLog
-from simband.recommender.items import Items, RepeatedTable
+from simband.recommender.log.delay_log import DelayLog
+from simband.recommender.study.items import Items, RepeatedTable
 
 MOST_ARMS = 1000
 #: How many sets of rates that fit the log the runs draw from.
@@ -36,6 +36,7 @@ class Rewards(NamedTuple):
     arms: list[int]
     rate: float
     origin: str
+    is_estimated: bool = False
 
 
 def choose_rewards(
@@ -69,7 +70,8 @@ def choose_rewards(
             "The rates are estimated from the log, as listed below. Each run draws rates that "
             "fit it, so the answers average over what the log leaves open."
         )
-        return Rewards({"the log's rates": Items(draws)}, every, draws.max(axis=1).mean(), origin)
+        rate = draws.max(axis=1).mean()
+        return Rewards({"the log's rates": Items(draws)}, every, rate, origin, is_estimated=True)
     count = len(known) or 5
     natures: dict[str, Nature] = {
         f"{name} ({low:.0%} to {high:.0%})": Items(

@@ -1,27 +1,41 @@
 """A team's own problem, and the experiments that answer its questions."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from simband import learners
 from simband.core import units, validation
 from simband.core.clocks import Poisson
+from simband.core.part import Integers
 from simband.experiment.experiment import Experiment
 from simband.experiment.lineup import Undelayed
 from simband.learners import Learner
-from simband.recommender import cadence
 from simband.recommender.conversions import Conversions
-from simband.recommender.delay_log import DelayLog
-from simband.recommender.study_channels import logged_delays
-from simband.recommender.study_rewards import Rewards
+from simband.recommender.log.delay_log import DelayLog
+from simband.recommender.study import cadence
+from simband.recommender.study.channels import has_own_delays, logged_delays
+from simband.recommender.study.rewards import Rewards
+from simband.recommender.study.told import FromLog
 from simband.results import Results
 
 HALVED, TWIN = ", delays halved", ", no delay"
-EVEN, AB_TEST, SILENT = "even split", "A/B test", "silent Thompson"
+EVEN, AB_TEST, SILENT, TOLD = "even split", "A/B test", "silent Thompson", "exposure Thompson"
+#: Where nothing refreshes it, `ExposureThompson` cuts the duration into this many periods.
+OWN_PERIODS = 1000
 #: The shares of the conversions that the windows which are tried take in.
 WINDOW_SHARES = [0.25, 0.5, 0.7, 0.85]
+
+
+class Setting(NamedTuple):
+    """Seconds between refreshes, or 0; the window; and a factor on that and on the delays."""
+
+    update: float
+    window: float
+    factor: float = 1.0
 
 
 @dataclass
@@ -71,11 +85,17 @@ class Deployment:
     def own_window(self) -> float:
         if not self.log.conversions:
             return np.inf
-        return float(self.log.law.quantile(0.95)) if self.window is None else self.window
+        if self.window is not None:
+            return self.window
+        return self._slowest(0.95)
 
     @cached_property
     def own_update(self) -> float:
         return self.size.default_update() if self.update is None else self.update
+
+    @property
+    def own(self) -> Setting:
+        return Setting(self.own_update, self.own_window)
 
     @property
     def own_ab_test(self) -> float:
@@ -94,10 +114,19 @@ class Deployment:
         """The name of Thompson sampling as production runs it."""
         return SILENT if self.log.conversions else "Thompson"
 
-    def refreshable(self) -> dict[str, Learner]:
+    @property
+    def is_told_delays(self) -> bool:
+        """Whether the items convert at different speeds, which misleads learners that pool them."""
+        return self.log.conversions and has_own_delays(self.log, self.rewards.arms)
+
+    def refreshable(self, setting: Setting) -> dict[str, Learner]:
+        lineup: dict[str, Learner] = {"Auto": learners.Auto(), "Thompson": learners.Thompson()}
+        if self.log.conversions:
+            lineup[SILENT] = learners.SilentThompson()
+        if self.is_told_delays:
+            lineup[TOLD] = self._told_delays(setting)
         test = learners.ABTest(self._decisions_in(self.own_ab_test), self.log.conversions)
-        silent = {SILENT: learners.SilentThompson()} if self.log.conversions else {}
-        return {"Auto": learners.Auto(), "Thompson": learners.Thompson(), **silent, AB_TEST: test}
+        return lineup | {AB_TEST: test}
 
     def unrefreshable(self) -> dict[str, Learner]:
         """The learners that take part only where each decision is learnt from at once."""
@@ -108,38 +137,39 @@ class Deployment:
             lineup["UCB1"] = learners.UCB1()
         return lineup | ({"Zimmert-Seldin": learners.ZimmertSeldin()} if self.origins else {})
 
-    def lineup(self) -> dict[str, Learner]:
-        return self.refreshable() | ({} if self.own_update else self.unrefreshable())
+    def lineup(self, factor: float = 1.0) -> dict[str, Learner]:
+        others = {} if self.own_update else self.unrefreshable()
+        return self.refreshable(self.own._replace(factor=factor)) | others
 
     def experiments(self) -> dict[str, Experiment]:
         """For each nature: the learners with their undelayed twins, and with half the delays."""
-        lineup = self.lineup()
+        lineup, experiments = self.lineup(), {}
         # The even split ignores feedback, so none need be carried to it.
         twins = {EVEN: Undelayed(learners.Uniform())} | {n + TWIN: Undelayed(n) for n in lineup}
-        update, window, experiments = self.own_update, self.own_window, {}
+        if self.is_told_delays:
+            twins[TOLD + TWIN] = Undelayed(self._told_delays(self.own._replace(factor=0.0)))
         for name in self.rewards.natures:
-            experiments[name] = self._experiment(name, lineup | twins, update, window)
-            experiments[name + HALVED] = self._experiment(name, lineup, update, window, 0.5)
+            experiments[name] = self._experiment(name, lineup | twins, self.own)
+            halved = self.own._replace(factor=0.5)
+            experiments[name + HALVED] = self._experiment(name, self.lineup(0.5), halved)
         return experiments
 
     def follow_up(self, results: Results) -> dict[str, Experiment]:
         """Other refresh intervals and windows, for the best learner that can be refreshed."""
         if len(self.rewards.natures) > 1:
             return {}
-        (name,), learner = self.rewards.natures, self.followed(results)
-        lineup = {learner: self.refreshable()[learner]}
-        update, window = self.own_update, self.own_window
-        settings = [(each, window) for each in self.updates()]
-        settings += [(update, each) for each in self.windows()]
+        (name,), best = self.rewards.natures, self.followed(results)
+        settings = [self.own._replace(update=each) for each in self.updates()]
+        settings += [self.own._replace(window=each) for each in self.windows()]
         return {
-            self.name_of(*each): self._experiment(name, lineup, *each)
+            self.name_of(each): self._experiment(name, {best: self.refreshable(each)[best]}, each)
             for each in settings
-            if each != (update, window)
+            if each != self.own
         }
 
     def followed(self, results: Results) -> str:
         regret = results[next(iter(self.rewards.natures))].summary().regret
-        return str(regret[list(self.refreshable())].idxmin())
+        return str(regret[list(self.refreshable(self.own))].idxmin())
 
     def updates(self) -> list[float]:
         """The refresh intervals to try, the most demanding first."""
@@ -151,23 +181,41 @@ class Deployment:
             return []
         law, own = self.log.law, self.own_window
         tried = cadence.round_up(law.quantile(WINDOW_SHARES))
-        if own < law.quantile(0.9):
-            tried += cadence.round_up([law.quantile(0.95)])
-        return _distinct([each for each in tried if each < self.seconds], own)[::-1]
+        if own < self._slowest(0.9):
+            tried += cadence.round_up([self._slowest(0.95)])
+        useful = [each for each in tried if self._slowest(0.05) <= each < self.seconds]
+        return _distinct(useful, own)[::-1]
 
-    def name_of(self, update: float, window: float) -> str:
-        """The experiment that has these settings."""
-        name = next(iter(self.rewards.natures))
+    def name_of(self, setting: Setting) -> str:
+        """The experiment that has this setting."""
+        name, (update, window, _) = next(iter(self.rewards.natures)), setting
         if update != self.own_update:
             return f"{name}, refreshed every {units.spoken(update)}"
         return name if window == self.own_window else f"{name}, window {units.spoken(window)}"
 
+    def _slowest(self, share: float) -> float:
+        """The window that takes in this share of every item's conversions."""
+        laws = {self.log.laws[arm] for arm in self.rewards.arms} or {self.log.law}
+        return float(max(law.quantile(share) for law in laws))
+
+    def _told_delays(self, setting: Setting) -> Learner:
+        decisions = max(1, self.decisions // OWN_PERIODS)
+        period = setting.update or decisions / self.per_second
+        if not setting.factor:
+            return learners.ExposureThompson(period=decisions)
+        log, arms, periods = self.log, self.rewards.arms, math.ceil(self.seconds / period)
+        rows = [
+            log.laws[arm].heard(period / setting.factor, periods, setting.window) for arm in arms
+        ]
+        seen = np.bincount(cast(Integers, log.arm), np.isfinite(log.seconds))
+        delays = [seen.sum() if log.laws[arm] is log.law else max(seen[arm], 1) for arm in arms]
+        return FromLog(rows, decisions, delays)
+
     def _decisions_in(self, seconds: float) -> int:
         return max(1, round(float(self.clock.expected_before(round(seconds * units.SECOND)))))
 
-    def _experiment(
-        self, nature: str, lineup: dict, update: float, window: float, factor: float = 1.0
-    ) -> Experiment:
+    def _experiment(self, nature: str, lineup: dict, setting: Setting) -> Experiment:
+        update, window, factor = setting
         channel = logged_delays(self.log, self.rewards.arms, factor, self.replay)
         if self.log.conversions:
             channel = Conversions(channel, _as_time(factor * window))

@@ -11,7 +11,7 @@ from simband.core import units
 from simband.core.part import Floats, Integers, Mask
 from simband.files import FileTable
 from simband.files.times import parse_times
-from simband.recommender.log_columns import Columns, unit_of, unit_of_times
+from simband.recommender.log.columns import Columns, unit_of, unit_of_times
 
 
 @dataclass

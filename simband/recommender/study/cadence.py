@@ -15,7 +15,7 @@ ROUND_TIMES = sorted(
 BUDGET = 20e6
 #: The learners' runs that one run of the study comes to, with its twins and other settings.
 JOBS = 20
-FEWEST_RUNS, ENOUGH_RUNS, MOST_RUNS = 20, 40, 200
+FEWEST_RUNS, ENOUGH_RUNS, MOST_RUNS = 30, 40, 200
 #: Past this, a study that cannot be simulated as counts would take hours.
 MOST_SINGLE_DECISIONS = 10**8
 

@@ -14,18 +14,16 @@ import pyarrow as pa
 from simband.core import units
 from simband.core.part import Floats, Integers, Mask
 from simband.files import read_table
-from simband.recommender.delay_laws import DelayFit, DelayLaw
-from simband.recommender.log_columns import Columns, choose_columns
-from simband.recommender.log_reading import settle_conversions, settle_end
-from simband.recommender.log_rows import RowReader
-from simband.recommender.log_traffic import Traffic, fit_traffic
+from simband.recommender.log.columns import Columns, choose_columns
+from simband.recommender.log.laws import DelayFit, DelayLaw
+from simband.recommender.log.reading import settle_conversions, settle_end
+from simband.recommender.log.rows import RowReader
+from simband.recommender.log.traffic import Traffic, fit_traffic
 
 if TYPE_CHECKING:
-    from simband.recommender.log_rates import Rates
+    from simband.recommender.log.rates import Rates
 
 QUANTILES = {"min_s": 0, "p10_s": 0.1, "median_s": 0.5, "p90_s": 0.9, "p99_s": 0.99, "max_s": 1}
-#: The most arms that are printed.
-LISTED = 40
 
 
 @dataclass
@@ -88,7 +86,7 @@ class DelayLog:
         has_rewards = self.conversions or self.reward is not None
         if len(self.arms) < 2 or not has_rewards or self._only_successes:
             return None
-        from simband.recommender.log_rates import Exposure, exposure, fit_rates
+        from simband.recommender.log.rates import Exposure, exposure, fit_rates
 
         arm, ages = self._arm, None if self._rewards_are_final() else self._ages
         weights = np.ones(len(arm)) if self.propensity is None else 1 / self.propensity
@@ -127,14 +125,14 @@ class DelayLog:
             "conversions": self.conversions,
             "traffic": traffic,
             "rates": self.rates and self.rates.table().to_dict("records"),
-            "notes": [*self.notes, self.account()],
+            "notes": [*self.notes, self.account(), *self.cautions()],
         }
 
     def account(self) -> str:
         """What was read, and what cannot be known from it, in a few sentences."""
-        return " ".join(self._account())
+        return " ".join(self.sentences())
 
-    def _account(self) -> list[str]:
+    def sentences(self) -> list[str]:
         delays, rows = int(self._answered.sum()), len(self.seconds)
         kind = "rewards" if self.is_immediate else "delays"
         lines = [f"The log has {delays:,} {kind} and {rows - delays:,} unanswered rows."]
@@ -162,14 +160,25 @@ class DelayLog:
             lines.append(f"{self.skipped:,} bad rows were skipped.")
         return lines
 
-    def as_text(self) -> str:
-        heading = [*self.notes, "", *self._account(), *self._traffic_text()]
-        if self.arms and not self.rates:
-            heading.append(
-                f"It names {len(self.arms):,} arms, in this order: {_listed(self.arms)}."
-            )
-        sections = [heading, self._delays_text(), self._rates_text()]
-        return "\n\n".join("\n".join(lines) for lines in sections if lines)
+    def cautions(self) -> list[str]:
+        """Where the log is too short to show an arm's rate."""
+        if not self.conversions or not self.rates or self._ages is None:
+            return []
+        oldest = np.zeros(len(self.arms))
+        np.maximum.at(oldest, self._arm, np.where(np.isfinite(self._ages), self._ages, 0))
+        young, rising = [], []
+        for name, age, law in zip(self.arms, oldest, self.laws, strict=True):
+            if age < min(self.law.quantile(0.95), oldest.max() / 2):
+                young.append(f"{name} ({units.spoken(age)})")
+            elif law.chances[law.seconds > 0.75 * age].sum() > 0.05:
+                rising.append(name)
+        lines = {
+            "These items were shown too lately for their own delays to be known, so their rates "
+            "are too low if they convert more slowly than the others": young,
+            "Conversions of these items were still coming when the log ended, so their rates are "
+            "too low and the ranking may be wrong": rising,
+        }
+        return [f"{line}: {listed(names)}." for line, names in lines.items() if names]
 
     def histogram(self, bins: int = 12) -> list[tuple[float, int]]:
         """Each bin's upper end, and its count with what is yet to come. Ends rise geometrically."""
@@ -181,49 +190,6 @@ class DelayLog:
         places = np.searchsorted(ends, delays).clip(max=len(ends) - 1)
         counts = np.bincount(places, weights, len(ends)).round().astype(int)
         return list(zip(ends.tolist(), counts.tolist(), strict=True))
-
-    def _traffic_text(self) -> list[str]:
-        if not (traffic := self.traffic):
-            return []
-        unit = next((u for u in ("s", "min", "h") if traffic.per_second * _length(u) >= 1), "d")
-        pace = np.format_float_positional(traffic.per_second * _length(unit), 3, False, False, "-")
-        text = f"Decisions came at {pace}/{unit} over {units.spoken(traffic.seconds)}"
-        if (hourly := traffic.hourly) is not None:
-            text += (
-                f", with a daily rhythm from {hourly.min():.2f} to {hourly.max():.2f} times that"
-            )
-        return [text + "."]
-
-    def _delays_text(self) -> list[str]:
-        if self.is_immediate:
-            return []
-        facts, bins = self.facts(), self.histogram()
-        lines = [", ".join(f"{name[:-2]} {units.spoken(facts[name])}" for name in QUANTILES)]
-        medians = [
-            f"{name} {'never' if law.lost == 1 else units.spoken(law.quantile(0.5))}"
-            for name, law in zip(self.arms, self.laws, strict=False)
-            if law is not self.law
-        ]
-        if medians:
-            lines.append(f"These arms have delays of their own, with medians: {_listed(medians)}.")
-        tallest = max(count for _, count in bins)
-        bars = [
-            f"up to {units.spoken(end):>9} {count:>11,} {'#' * round(40 * count / tallest)}"
-            for end, count in bins
-        ]
-        return [*lines, "", *bars]
-
-    def _rates_text(self) -> list[str]:
-        if not self.rates:
-            return []
-        table = self.rates.table()
-        width = max(3, *map(len, self.arms[:LISTED]))
-        lines = [f"{'arm':<{width}}     rate       95% interval  impressions  conversions"]
-        for arm, rate, low, high, shown, won in table.head(LISTED).itertuples(index=False):
-            interval = f"{low:.3%} to {high:.3%}"
-            lines.append(f"{arm:<{width}} {rate:>8.3%} {interval:>18} {shown:>12,} {won:>12,}")
-        more = len(table) - LISTED
-        return lines + [f"and {more:,} more, which --json lists"] * (more > 0)
 
     @cached_property
     def _answered(self) -> Mask:
@@ -361,9 +327,5 @@ def _source(columns: Columns) -> str:
     return "The log has no delays, so feedback is taken as immediate."
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     return ", ".join(names[:20]) + (", ..." if names[20:] else "")
-
-
-def _length(unit: str) -> float:
-    return units.UNITS[unit] / units.SECOND

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special, stats
 
 from simband.core.part import Floats, Integers, Mask
-from simband.recommender.delay_laws import DelayFit, rows_by_arm
+from simband.recommender.log.laws import DelayFit, rows_by_arm
 
 #: The error of the pooled delay law is kept as this many independent parts.
 PARTS = 64

@@ -5,9 +5,17 @@ import pandas as pd
 
 from simband.core import units
 from simband.core.part import Floats
-from simband.recommender.deployment import AB_TEST, EVEN, HALVED, SILENT, TWIN, Deployment
-from simband.recommender.study_channels import has_own_delays
-from simband.recommender.verdicts import (
+from simband.recommender.study.channels import has_own_delays
+from simband.recommender.study.deployment import (
+    AB_TEST,
+    EVEN,
+    HALVED,
+    SILENT,
+    TOLD,
+    TWIN,
+    Deployment,
+)
+from simband.recommender.study.verdicts import (
     amount,
     chance,
     is_measurable,
@@ -37,8 +45,9 @@ def answer(deployment: Deployment, results: Results) -> None:
     elif len(each) > 1:
         results.findings += _on_made_up_rates(each)
     else:
-        results.findings += [f"{_advice(first.leaders)} {first.size()}", first.rivals()]
-        results.findings += [first.delays(first.leaders[0]), *first.settings(), first.endings()]
+        results.findings += [first.advice(), *_cautions(deployment), first.rivals()]
+        learner = first.followed if first.leaders[0] == EVEN else first.leaders[0]
+        results.findings += [first.delays(learner), *first.settings(), first.endings()]
     results.findings += _what_was_simulated(deployment, results[first.nature].settings["runs"])
 
     if len(each) == 1:
@@ -64,12 +73,30 @@ class Answers:
         self.things = "conversions" if deployment.log.conversions else "successes"
         self.records = results[nature].records
         self.lost = {name: self._lost(name) for name in (*deployment.lineup(), EVEN)}
-        self.leaders = leaders(self.lost)
         won = (1 - self.records[EVEN].measures["mean_loss"]) * deployment.decisions
         #: All that the best item would bring.
         self.total = float((won + self.lost[EVEN]).mean())
+        self.leaders = leaders(self.lost, self.total)
+        #: The learner that was run with other settings.
+        self.followed = deployment.followed(results)
 
-    def size(self) -> str:
+    def advice(self) -> str:
+        """Another refresh interval can change which learner is best, unless the user fixed it."""
+        advice = f"{_advice(self.leaders)} {self._size()}"
+        lost = self._by_setting().get("refresh")
+        if self.deployment.update is not None or not lost or self.leaders[0] == self.followed:
+            return advice
+        update = leaders(lost)[0]
+        gain = estimate(self.lost[self.leaders[0]] - lost[update])
+        if not is_measurable(gain, self.total):
+            return advice
+        loss = amount(self._own_loss(lost[update]), self.things, self.total)
+        return (
+            f"Use {self.followed}, refreshed {_every(update)}: it loses {loss}. The rest compares "
+            f"the learners at another interval; --update changes that. {self._size()}"
+        )
+
+    def _size(self) -> str:
         name, lost = self.leaders[0], self.lost[self.leaders[0]]
         value = self._own_loss(lost)
         low, high = (number(each, 3) for each in np.quantile(lost, [0.05, 0.95]))
@@ -101,7 +128,10 @@ class Answers:
         return f"The delays cost {name} {cost}. Halving them would gain {gain}."
 
     def settings(self) -> list[str]:
-        return [self._on_setting(*each) for each in self._by_setting().items()]
+        lines = [self._on_setting(*each) for each in self._by_setting().items()]
+        if self.followed == self.leaders[0]:
+            return lines
+        return [f"If you run {self.followed}, {line[0].lower()}{line[1:]}" for line in lines]
 
     def endings(self) -> str:
         names = sorted(self.deployment.lineup(), key=lambda name: self.lost[name].mean())
@@ -141,7 +171,7 @@ class Answers:
         return Exhibit("lost", title, table, "lines", axes)
 
     def settings_exhibits(self) -> list[Exhibit]:
-        learner, exhibits = self.deployment.followed(self.results), []
+        learner, exhibits = self.followed, []
         for setting, lost in self._by_setting().items():
             best = leaders(lost)[0]
             rows = [
@@ -158,14 +188,14 @@ class Answers:
         return exhibits
 
     def _on_setting(self, setting: str, lost: dict[float, Floats]) -> str:
-        learner, is_refresh = self.deployment.followed(self.results), setting == "refresh"
+        learner, is_refresh = self.followed, setting == "refresh"
         said = {
             each: f"refreshing {_every(each)}"
             if is_refresh
             else f"a window of {units.spoken(each)}"
             for each in lost
         }
-        best, enough, beyond = least_demanding(lost)
+        best, enough, beyond = least_demanding(lost, self.total)
         line = f"Refresh {_every(enough)}." if is_refresh else f"Use {said[enough]}."
         if enough == best:
             line += f" Of those tried, that is the best for {learner}"
@@ -177,7 +207,7 @@ class Answers:
         if beyond is None:
             return f"{line}."
         extra = estimate(lost[beyond] - lost[best])
-        if not is_measurable(extra) and extra.high >= 1:
+        if extra.low <= 0:
             most = f"{number(extra.high, 3)} {self.things}, or {percent(extra.high, self.total)}"
             return f"{line}; {said[beyond]} may cost up to {most} of all."
         return f"{line}; {said[beyond]} costs {amount(extra, self.things, self.total)}."
@@ -204,14 +234,16 @@ class Answers:
 
     def _by_setting(self) -> dict[str, dict[float, Floats]]:
         """What the learner that was followed up lost under each refresh interval and window."""
-        own, learner = self.deployment, self.deployment.followed(self.results)
-        names = {
-            "refresh": {each: own.name_of(each, own.own_window) for each in own.updates()},
-            "window": {each: own.name_of(own.own_update, each) for each in own.windows()},
+        deployment, own = self.deployment, self.deployment.own
+        settings = {
+            "refresh": {each: own._replace(update=each) for each in deployment.updates()},
+            "window": {each: own._replace(window=each) for each in deployment.windows()},
         }
         return {
-            setting: {value: self._lost(learner, name) for value, name in tried.items()}
-            for setting, tried in names.items()
+            kind: {
+                each: self._lost(self.followed, deployment.name_of(tried[each])) for each in tried
+            }
+            for kind, tried in settings.items()
             if len(tried) > 1
         }
 
@@ -231,6 +263,20 @@ def _on_made_up_rates(each: list[Answers]) -> list[str]:
         f"made-up kinds, {_refreshed(each[0].deployment)}: {leads}.",
         *(f"Take {one.nature}. {one.delays((survivors or one.leaders)[0])}" for one in each),
     ]
+
+
+def _cautions(deployment: Deployment) -> list[str]:
+    """What the reader must know before trusting an answer that rests on the log's rates."""
+    log = deployment.log
+    if not log.rates or not deployment.rewards.is_estimated:
+        return []
+    table, lines = log.rates.table(), log.cautions()
+    if table.rate_ci_low.max() <= table.rate_ci_high.min():
+        lines.append(
+            "The log cannot tell the items apart: one rate lies in all their intervals. If they "
+            "are equal, no learner gains anything; the gains here are those to expect on average."
+        )
+    return lines
 
 
 def _every(update: float) -> str:
@@ -261,11 +307,17 @@ def _what_was_simulated(deployment: Deployment, runs: int) -> list[str]:
     lines = [
         f"These are means of {runs:,} runs, with 95% intervals. Each has all "
         f"{deployment.decisions:,} decisions, {number(deployment.per_second)} a second{rhythm}.",
+        f"A mishap that strikes under {1 - 0.05 ** (1 / runs):.1%} of runs may not have shown.",
         f"{_arrivals(deployment)}.",
         rewards.origin,
     ]
     if not deployment.replay and not log.is_immediate and not has_own_delays(log, rewards.arms):
-        lines.append("All items have the same delays.")
+        lines.append("All items are taken to have the same delays.")
+    if deployment.is_told_delays:
+        lines.append(
+            f"The items convert at different speeds, which can mislead the learners; {TOLD} is "
+            "told each item's delays as well as the log shows them, and they are taken to stay so."
+        )
     if deployment.own_update:
         if deployment.update is None:
             lines.append(

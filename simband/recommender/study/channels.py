@@ -6,8 +6,8 @@ import numpy as np
 
 from simband.channels import ByLoss, Channel, PerArm, Periodic, Resampled
 from simband.core.part import Floats
-from simband.recommender.delay_laws import DelayLaw
-from simband.recommender.delay_log import DelayLog
+from simband.recommender.log.delay_log import DelayLog
+from simband.recommender.log.laws import DelayLaw
 
 
 def logged_delays(

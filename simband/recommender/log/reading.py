@@ -1,14 +1,19 @@
 """What a log's blank rows mean, and when it was taken. Each choice is added to the notes."""
 
+from typing import cast
+
 import numpy as np
 
 from simband.core import units
-from simband.recommender.log_columns import Columns, names_conversions
-from simband.recommender.log_rows import Rows
-from simband.recommender.log_traffic import last_time
+from simband.core.part import Floats
+from simband.recommender.log.columns import Columns, names_conversions
+from simband.recommender.log.rows import Rows
+from simband.recommender.log.traffic import last_time
 
 #: If a smaller share of the failures has a delay, failures are silent and those are slips.
 REPORTED = 0.1
+#: If this many answers were due after the last one came, the feedback is out of date.
+MISSED = 30
 
 
 def settle_conversions(rows: Rows, columns: Columns, given: bool | None, notes: list[str]) -> bool:
@@ -48,6 +53,11 @@ def settle_end(rows: Rows, until: float | None, conversions: bool, notes: list[s
     if rows.sent is None:
         return None
     latest = np.fmax(rows.sent, rows.sent + rows.seconds)
+    if until is None and (until := _end_of_stale_feedback(rows, latest)) is not None:
+        notes.append(
+            f"No feedback came in the last {units.spoken(rows.sent.max() - until)}, although "
+            "decisions went on, so the log is taken to end with its last feedback."
+        )
     if until is None:
         end = last_time(latest, 1 + int(np.isfinite(rows.seconds).sum()) // 200)
         if strays := np.count_nonzero(latest > end):
@@ -58,7 +68,7 @@ def settle_end(rows: Rows, until: float | None, conversions: bool, notes: list[s
     else:
         end = until
         if (late := latest > end + 1e-6).any():
-            notes.append(f"What came after --until was left out, in {late.sum():,} rows.")
+            notes.append(f"What came after the end was left out, in {late.sum():,} rows.")
             only_conversions = conversions and not np.isnan(rows.seconds).any()
             keep = ~late if only_conversions else rows.sent <= end
             rows.seconds[late] = np.nan
@@ -69,3 +79,16 @@ def settle_end(rows: Rows, until: float | None, conversions: bool, notes: list[s
                 raise ValueError("--until is before the log's first feedback")
     rows.sent -= end
     return int(np.count_nonzero(np.isnan(rows.seconds) & (-rows.sent < np.nanmax(rows.seconds))))
+
+
+def _end_of_stale_feedback(rows: Rows, latest: Floats) -> float | None:
+    """The time of the last feedback, if that was exported well before the decisions were."""
+    answered = np.isfinite(rows.seconds)
+    last = float(latest[answered].max())
+    sent = cast(Floats, rows.sent)
+    later = sent[sent > last]
+    if not len(later):
+        return None
+    ages = last_time(sent, 1 + len(sent) // 1000) - later
+    were_due = np.sort(rows.seconds[answered]).searchsorted(ages, "right").sum()
+    return last if were_due / (len(sent) - len(later)) > MISSED else None

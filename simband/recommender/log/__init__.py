@@ -1,0 +1,1 @@
+"""Reading a log of impressions or delays, and estimating from it."""

@@ -1,0 +1,1 @@
+"""From a log to a decision: the experiments that a team needs, and their answers."""
