@@ -7,7 +7,7 @@ import numpy as np
 from simband.core import migrations
 from simband.core.part import Floats, Mask, compilable
 from simband.core.problem import Problem
-from simband.core.vectors import draw, normalise
+from simband.core.vectors import argmin, draw, normalise
 from simband.learners.base import Learner
 from simband.learners.silence import Silence
 from simband.learners.tracker import Tracker
@@ -77,7 +77,9 @@ class Auto(Learner):
         self.is_refreshed = True
         self.tracker.keep_prior_doubt()
         self.silence.refresh()
+        leader = argmin(self.behind)
         self._update()
+        self._follow_change(leader)
 
     def policy(self) -> Floats:
         return self.policy_among(self.everyone)
@@ -111,6 +113,18 @@ class Auto(Learner):
         best = self._bound(self._weigh(self.everyone, self.weights))
         for arm in range(len(self.n)):
             self.behind[arm] = self.mean[arm] - best
+
+    def _follow_change(self, leader: int) -> None:
+        """If the leader has got worse, any arm may be the best, so all are measured afresh. If it
+        has got better only it is, so that an arm that is retried in good times cannot pass it."""
+        change = self.silence.change(leader)
+        for arm in range(len(self.n)):
+            if change > 0 or (change < 0 and arm == leader):
+                self.silence.forget(arm)
+                self.tracker.forget(arm)
+        if change > 0:
+            self.tracker.mean.fill(0.5)
+            self._update()
 
     def _estimate(self, arm: int) -> None:
         """Join the losses that have arrived to those that silence stands for."""

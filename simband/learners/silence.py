@@ -26,6 +26,7 @@ class Silence:
 
     Under refreshes a round is a period, whose counts may be so large that slight differences
     matter. Alike laws then correct each kind of news by its own exposure, and `sway` never fades.
+    A change then shows as news that departs from what the laws forecast.
     """
 
     def __init__(self, arms: int) -> None:
@@ -39,6 +40,8 @@ class Silence:
         self.meaning = 1.0
         self.distance, self.next_fit = 1.0, 1.0
         self.outright_failures, self.failures_are_silent = np.zeros(arms), False
+        #: Each arm's plays whose exposure was forgotten while they were still unanswered.
+        self.half_forgotten = np.zeros(arms)
         self.is_refreshed = False
 
     def played(self, arm: int, count: int) -> None:
@@ -89,6 +92,31 @@ class Silence:
         if self.distance < APART:
             self._even_out()
 
+    def change(self, leader: int) -> int:
+        """Above 0 if the leader's news has become clearly worse than forecast, below 0 if better.
+
+        The other arms' news is mostly of old plays, whose forecasts are too rough to test. The kind
+        that is not counted is tested if it is the rarer, and so shows a change the more; or if the
+        laws are alike, so that timing, which moves both kinds one way, cancels.
+        """
+        counted, other = self._laws()
+        other_is_rarer = 2 * counted.total[leader] > counted.exposure[leader]
+        for arm in range(len(self.sway)):
+            if arm != leader:
+                counted.forecasts.restart(arm)
+            if arm != leader or not (other_is_rarer or self.distance < APART):
+                other.forecasts.restart(arm)
+        good, bad, periods = self.successes.forecasts, self.failures.forecasts, self.ages.rounds
+        return bad.move(leader, periods) - good.move(leader, periods)
+
+    def forget(self, arm: int) -> None:
+        """Measure the arm afresh. The news of its plays that are still on their way will count."""
+        self.half_forgotten[arm] += self._laws()[0].exposure[arm] - self.heard(arm)
+        self.ages.forget(arm, self.heard(arm))
+        self.outright_failures[arm] = self.unspoken[arm] = 0.0
+        for law in self._laws():
+            law.forget(arm)
+
     def interpret(self) -> None:
         """Bring `unspoken` and `sway` up to date."""
         counted, other = self._laws()
@@ -99,6 +127,7 @@ class Silence:
             plays = max(self.ages.plays[arm], heard)
             unanswered = plays - heard
             # Whatever the law says, no more news can be on its way than plays are unanswered.
+            plays -= self.half_forgotten[arm]
             exposure = max(counted.exposure[arm], plays * news / (news + unanswered))
             gap = abs(counted.exposure[arm] - other.exposure[arm])
             if self.failures_are_silent:

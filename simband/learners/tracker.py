@@ -41,6 +41,9 @@ class Tracker:
         """From now on no sway reduces it. Where sway never fades, no arm would be tried again."""
         self.keeps_prior_doubt = True
 
+    def forget(self, arm: int) -> None:
+        self.doubt[arm] = self.firm_doubt[arm] = self.n[arm] = self.squares[arm] = 0.0
+
     def digest(self, t: int, behind: Floats, variance: Floats, sway: Floats) -> None:
         """Take in the new losses, given each arm's distance behind, variance and `Silence.sway`."""
         arms, level = len(self.n), self.level
@@ -97,7 +100,7 @@ class Tracker:
             self.firm_doubt[arm] = max(self.firm_doubt[arm], self.prior_doubt[arm])
         if self.firm_doubt[arm] > CONVICTION:
             self.changes += 1
-            self.doubt[arm] = self.firm_doubt[arm] = self.n[arm] = self.squares[arm] = 0.0
+            self.forget(arm)
 
     def _merge(self, arm: int) -> None:
         """The update of a mean and a sum of squares by a batch, of Chan, Golub and LeVeque."""

@@ -90,8 +90,53 @@ def test_it_finds_a_best_arm_that_is_nine_times_slower():
     assert share_of_an_even_splits_regret(nature.Bernoulli(1 - RATES), channel).max() < 0.25
 
 
-@pytest.mark.parametrize(("channel", "most"), [(0, 0.05), (ch.Conversions(hours(2), "1d"), 0.75)])
-def test_it_leaves_a_leader_that_has_turned_bad(channel, most):
-    pieces = [nature.Bernoulli(means) for means in ([0.7, 0.5, 0.6], [0.5, 0.8, 0.6])]
-    world = nature.Piecewise(pieces, [200 * 86_400 * 10])
-    assert share_of_an_even_splits_regret(world, channel).max() < most
+def share_lost_to_changes(rates, days, channel):
+    """Of an even split's regret, in each run, at 20 decisions a second."""
+    pieces = [nature.Bernoulli(1 - np.array(each)) for each in rates]
+    world = nature.Piecewise(pieces, [20 * 86_400 * day for day in days])
+    lineup = {"Auto": learners.Auto(), "even": learners.Uniform()}
+    records = sb.Experiment(world, channel, lineup, "30d", slot="50ms", update="1h").run(10).records
+    return records["Auto"].curves[:, -1] / records["even"].curves[:, -1].mean()
+
+
+AN_HOUR_OR_SO = ch.Distribution(stats.lognorm(1.5), unit="h")
+CHANNELS = {
+    "no delay": 0,
+    "a fixed delay": "3h",
+    "a random delay": hours(3),
+    "a window": ch.Conversions(AN_HOUR_OR_SO, "1d"),
+    "no window": ch.Conversions(AN_HOUR_OR_SO),
+}
+
+
+@pytest.mark.parametrize("name", CHANNELS)
+def test_it_leaves_each_leader_that_falls(name):
+    rates = [0.09, 0.06, 0.04], [0.04, 0.06, 0.04], [0.04, 0.02, 0.04]
+    assert share_lost_to_changes(rates, [10, 20], CHANNELS[name]).max() < 0.1
+
+
+def test_it_leaves_a_leader_whose_rare_failures_multiply():
+    rates = [0.99, 0.98, 0.97], [0.96, 0.98, 0.97]
+    assert share_lost_to_changes(rates, [7], hours(3)).max() < 0.1
+
+
+@pytest.mark.parametrize("name", CHANNELS)
+def test_it_keeps_the_best_arm_when_all_rates_move_together(name):
+    rates = [RATES, 2 * RATES, RATES / 2]
+    assert share_lost_to_changes(rates, [10, 20], CHANNELS[name]).mean() < 0.1
+
+
+@pytest.mark.parametrize("channel", ["8h", ch.Conversions("8h", "1d")])
+def test_a_sharp_delay_and_quiet_nights_are_not_a_change(channel):
+    shares = share_of_an_even_splits_regret(
+        nature.Bernoulli(1 - RATES), channel, daily=[1, 5, 3, 0]
+    )
+    assert shares.max() < 0.05
+
+
+def test_empty_periods_are_not_a_change():
+    learner = refreshed(learners.Auto(), 2)
+    busy, empty = [(10_000, 1000, 9000), (10_000, 2000, 8000)], [(0, 0, 0)] * 2
+    for period in ([empty] * 5 + [busy] * 20) * 3:
+        tell(learner, period)
+    assert learner.n == pytest.approx([600_000] * 2) and learner.mean == pytest.approx([0.9, 0.8])
