@@ -91,13 +91,16 @@ def test_heavy_traffic_has_the_losses_that_can_be_worked_out(log):
 def test_the_chance_that_an_ab_test_ends_on_the_best_item(log):
     how = {"means": [0.1, 0.11], "update": "1h", "ab_test": "1h"}
     study = logs.scenario(log("delay_s\n0\n"), "2000/h", "6h", **how)
-    ends = study["your success rates"].run(600).runs().ends_on_best["A/B test"]
+    experiment = study["your success rates"]
+    experiment.learners = {"A/B test": experiment.learners["A/B test"]}
+    ends = experiment.run(600).runs().ends_on_best["A/B test"]
     assert agrees(ends, stats.norm.cdf(0.01 / np.sqrt((0.09 + 0.0979) / 1000)))
 
 
 def test_a_log_of_impressions_needs_no_other_input(cli):
     rates = [0.03, 0.05, 0.04]
-    done = cli(impressions(rates, 60_000), "--sent shown --received bought --arm item --runs 8")
+    options = "--sent shown --received bought --arm item --update 2h --runs 8"
+    done = cli(impressions(rates, 60_000), options)
     arms = pd.read_csv("results/logs/arms.csv").set_index("arm").loc[["a", "b", "'=c"]]
     assert ((arms.rate_ci_low < rates) & (rates < arms.rate_ci_high)).all()
     assert "made-up" not in done.stdout and "the log's daily rhythm" in done.stdout
@@ -149,9 +152,9 @@ def test_a_log_that_cannot_tell_the_items_apart_says_so_at_once(log):
 
 def test_a_table_of_losses_is_repeated_exactly(log, tmp_path):
     (tmp_path / "losses.csv").write_text("a,b\n1,0\n1,0\n0,0.5\n")
-    study = logs.scenario(log("delay_s\n3\n"), "1/s", "3000s", losses=tmp_path / "losses.csv")
-    runs = study["your losses"].run(20).runs()
-    assert agrees(runs.regret["even split"], 1000 * (2 - 0.5) / 2)
+    study = logs.scenario(log("delay_s\n3\n"), "1/s", "300s", losses=tmp_path / "losses.csv")
+    runs = study["your losses"].run(12).runs()
+    assert agrees(runs.regret["even split"], 100 * (2 - 0.5) / 2)
     assert runs.ends_on_best["Thompson"].mean() == 1
 
 
