@@ -54,6 +54,9 @@ def write_samples():
     pd.DataFrame({"clicked_at": days, "bought_at": days + pd.Timedelta("1h")}).to_parquet(
         "log.parquet"
     )
+    bought = (days + pd.Timedelta("1h")).where(rows % 5 == 0)
+    shown = pd.DataFrame({"shown_at": days, "item": rows % 2, "bought_at": bought})
+    shown.to_csv("impressions.csv", index=False)
     pd.DataFrame({"site": rows % 2, "x": rows % 7, "outcome": rows % 7 > 3}).to_csv(
         "mine.csv", index=False
     )
